@@ -1,0 +1,1 @@
+"""What people look at: Grafana, Prometheus rules, the lead list and the report."""

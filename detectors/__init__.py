@@ -1,0 +1,1 @@
+"""Pure array code: day grids, tensors, episode rules and the models."""

@@ -1,0 +1,1 @@
+"""meterwatch finds theft and faults in smart-meter data as it streams."""

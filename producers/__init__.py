@@ -1,0 +1,1 @@
+"""Readings in: file readers, the simulator and the Kafka producer."""

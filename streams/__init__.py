@@ -1,0 +1,1 @@
+"""The engine, the Faust agents around it, Redis state and metrics."""
