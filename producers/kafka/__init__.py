@@ -1,0 +1,1 @@
+"""Kafka through kafka-python: reaching the brokers, creating topics and sending readings."""
