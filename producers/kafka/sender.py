@@ -14,6 +14,7 @@ from kafka.producer.future import FutureRecordMetadata
 
 from meterwatch.errors import ServiceError
 from meterwatch.settings.kafka import KafkaSettings
+from meterwatch.topics import Topics
 from producers.kafka.client import connect, one_line
 from producers.kafka.topics import ensure_topics
 
@@ -50,8 +51,9 @@ class Sender:
 
     def __init__(self, settings: KafkaSettings) -> None:
         self.sent = Sent()
-        self._settings = settings
-        self._partitions = ensure_topics(settings)
+        self.topics = Topics(settings.prefix)
+        self.settings = settings
+        self.partitions = ensure_topics(settings)
         self._unconfirmed: deque[tuple[FutureRecordMetadata, int, int]] = deque()
         self._unconfirmed_bytes = 0
         self._producer = connect(
@@ -82,7 +84,7 @@ class Sender:
 
     def send(self, topic: str, messages: Iterable[Message]) -> None:
         """Queue messages. Each is stamped with the time of sending, which retention counts from."""
-        partitions, waiting = self._partitions[topic], self._unconfirmed
+        partitions, waiting = self.partitions[topic], self._unconfirmed
         for key, value, readings in messages:
             try:
                 future = self._producer.send(
@@ -105,7 +107,7 @@ class Sender:
     def _confirm_oldest(self) -> None:
         future, readings, size = self._unconfirmed.popleft()
         if not future.succeeded():
-            seconds = self._settings.delivery_timeout_seconds
+            seconds = self.settings.delivery_timeout_seconds
             try:
                 future.get(seconds)
             except KafkaTimeoutError:
@@ -119,7 +121,7 @@ class Sender:
 
     def _failure(self, cause: str) -> ServiceError:
         return ServiceError(
-            f"sending to Kafka at {self._settings.brokers} failed ({cause}) after {self.sent} "
+            f"sending to Kafka at {self.settings.brokers} failed ({cause}) after {self.sent} "
             "were confirmed; it is safe to send everything again"
         )
 
