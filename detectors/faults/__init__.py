@@ -1,0 +1,1 @@
+"""The GRU on daily tensors, for the five fault kinds."""

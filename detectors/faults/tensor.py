@@ -1,0 +1,139 @@
+"""The daily tensor: each half hour against the same half hour of the meter's last four weeks.
+
+A context vector follows it, with the statistics of the day and of the two before it. A half hour
+that was not measured is all zeros, which is what an ordinary one looks like.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detectors.codes import LEVELS_PER_LOG, UNKNOWN
+from detectors.days import (
+    DAILY,
+    FEWEST_SLOTS,
+    HOURLY,
+    MAXIMUM,
+    MINIMUM,
+    RESOLUTION,
+    SLOTS,
+    STATISTICS,
+    TOTAL,
+    Summaries,
+    form_of,
+    is_whole,
+    statistic,
+)
+from meterwatch.compiled import kernel
+
+BELOW_MEAN, BELOW_LOW, ABOVE_HIGH, ABOVE_FLOOR, ABOVE_PEAK, IS_ZERO, YESTERDAY, SPARSE = range(8)
+CHANNELS = 8
+CONTEXT_DAYS = 3
+CONTEXT = STATISTICS * (CONTEXT_DAYS + 3) + CONTEXT_DAYS + 4
+WIDTH = SLOTS * CHANNELS + CONTEXT
+
+# The network's classes are a normal day, then the first five of KINDS.
+FAULT_KINDS = 5
+CLASSES = 1 + FAULT_KINDS
+USAGE_DROP, MAIN_LINE_FAULT, BRANCH_LINE_FAULT, USAGE_SURGE, INTERMITTENT_SURGE = range(FAULT_KINDS)
+
+SHORTEST_HISTORY = 21
+_FEWEST_REFERENCE_DAYS = 10
+_PER_LEVEL = np.float32(1 / LEVELS_PER_LOG)
+_LIMIT = np.float32(4)
+
+Levels = NDArray[np.uint8]  # days x SLOTS; day d is row d % len(levels)
+
+
+@kernel
+def fill_fault_tensor(
+    levels: Levels,
+    summaries: Summaries,
+    day: int,
+    candidates: NDArray[np.int64],
+    out: NDArray[np.float32],
+) -> bool:
+    """Write the day's tensor to out: WIDTH. False if too little is known to score it.
+
+    `candidates` are the days that may show what is usual; the two before `day` are left out,
+    since a fault may have begun on them.
+    """
+    resolution = form_of(summaries, day) & RESOLUTION
+    # The half hours' levels, then the day's statistics: their sum, count, and two most extreme.
+    columns = SLOTS + 16
+    sums, counts = np.zeros(columns, np.int16), np.zeros(columns, np.uint8)
+    lows, highs = np.empty((2, columns), np.uint8), np.zeros((2, columns), np.uint8)
+    values = np.empty(columns, np.uint8)
+    for column in range(columns):
+        lows[0, column] = lows[1, column] = values[column] = UNKNOWN
+    for other in candidates:
+        comparable = form_of(summaries, other) & RESOLUTION == resolution
+        if 0 <= day - other < CONTEXT_DAYS or not (comparable and is_whole(summaries, other)):
+            continue
+        row = other % len(levels)
+        for slot in range(SLOTS):
+            values[slot] = levels[row, slot]
+        for which in range(STATISTICS):
+            values[SLOTS + which] = statistic(summaries, other, which)
+        for column in range(columns):
+            value = values[column]
+            known = value if value != UNKNOWN else np.uint8(0)
+            sums[column] += known
+            counts[column] += value != UNKNOWN
+            lows[1, column] = min(lows[1, column], max(lows[0, column], value))
+            lows[0, column] = min(lows[0, column], value)
+            highs[1, column] = max(highs[1, column], min(highs[0, column], known))
+            highs[0, column] = max(highs[0, column], known)
+    days = counts[SLOTS]
+    if not resolution or days < _FEWEST_REFERENCE_DAYS:
+        return False
+    means = np.empty(columns, np.float32)
+    for column in range(columns):
+        means[column] = sums[column] / np.float32(max(counts[column], 1))
+
+    for at in range(WIDTH):
+        out[at] = 0
+    today, yesterday = levels[day % len(levels)], levels[(day - 1) % len(levels)]
+    has_yesterday = form_of(summaries, day - 1) & RESOLUTION == resolution
+    measured = 0
+    for slot in range(SLOTS):
+        at = slot * CHANNELS
+        out[at + SPARSE] = 1 - counts[slot] / days
+        if today[slot] == UNKNOWN or counts[slot] < 4:
+            out[at + SPARSE] = 1
+            continue
+        level, measured = np.float32(today[slot]), measured + 1
+        out[at + BELOW_MEAN] = _log_ratio(level, means[slot])
+        # The second most extreme: once is an event, twice is a habit.
+        out[at + BELOW_LOW] = _log_ratio(level, lows[1, slot])
+        out[at + ABOVE_HIGH] = _log_ratio(level, highs[1, slot])
+        if resolution != DAILY:
+            out[at + ABOVE_FLOOR] = _log_ratio(level, means[SLOTS + MINIMUM])
+            out[at + ABOVE_PEAK] = _log_ratio(level, means[SLOTS + MAXIMUM])
+        out[at + IS_ZERO] = level == 0 and lows[1, slot] > 0
+        if has_yesterday and yesterday[slot] != UNKNOWN:
+            out[at + YESTERDAY] = _log_ratio(np.float32(yesterday[slot]), means[slot])
+
+    context = out[SLOTS * CHANNELS :]
+    for back in range(CONTEXT_DAYS):
+        shown = day - back
+        if form_of(summaries, shown) & RESOLUTION != resolution or not is_whole(summaries, shown):
+            context[STATISTICS * (CONTEXT_DAYS + 3) + back] = 1
+            continue
+        for which in range(STATISTICS):
+            level = np.float32(statistic(summaries, shown, which))
+            context[STATISTICS * back + which] = _log_ratio(level, means[SLOTS + which])
+    for which in range(STATISTICS):
+        at, mean = STATISTICS * CONTEXT_DAYS + which, means[SLOTS + which]
+        context[at] = _log_ratio(mean, lows[1, SLOTS + which])
+        context[at + STATISTICS] = _log_ratio(mean, highs[1, SLOTS + which])
+        context[at + 2 * STATISTICS] = _log_ratio(mean, means[SLOTS + TOTAL])
+    context[-4] = _log_ratio(means[SLOTS + TOTAL], 80)
+    context[-3] = days / 26
+    context[-2] = resolution == HOURLY
+    context[-1] = resolution == DAILY
+    return measured >= FEWEST_SLOTS
+
+
+@kernel
+def _log_ratio(level: np.float32, reference: float) -> np.float32:
+    return max(-_LIMIT, min((level - np.float32(reference)) * _PER_LEVEL, _LIMIT))

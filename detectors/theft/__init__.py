@@ -1,0 +1,1 @@
+"""ResNet-DSCAttention on weeks x 7 tensors, for `suspected_theft`."""

@@ -1,0 +1,106 @@
+"""How the network's scores accumulate into a theft episode."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detectors.codes import LEVELS_PER_LOG
+from detectors.days import LOW, YEAR, Record, Summaries, metered_between
+from detectors.episodes import EXPIRED, RECOVERED, RETRACTED, THEFT, begin, close, report
+from detectors.theft.tensor import DAYS, HALF, HIDDEN, LOGIT, ONSET, day_at
+from meterwatch.compiled import kernel
+
+# A meter is scored on every third day, staggered by its id.
+STRIDE = 3
+_MEMORY = 0.25
+_FLOOR = -4.0
+# Evidence below this closes an episode. It lies far under any threshold, so none flaps.
+CLEARED = -1.0
+# An episode ends before its baseline leaves the year of summaries.
+_LONGEST = YEAR - DAYS - 7
+
+# What the network last said of a meter, whether or not an episode is open.
+SUSPICION = np.dtype(
+    [
+        ("day", "<i4"),  # the last day of the tensor; 0 if the meter was never scored
+        ("onset_day", "<i4"),
+        ("evidence", "<f4"),
+        ("probability", "<f4"),
+        ("hidden_wh", "<f4"),  # a day
+    ],
+    align=True,
+)
+
+
+@kernel
+def accumulate(evidence: float, logit: float) -> float:
+    """Earlier scores temper the newest, so one odd week opens nothing."""
+    return _MEMORY * max(evidence, _FLOOR) + (1 - _MEMORY) * logit
+
+
+@kernel
+def weigh(
+    suspicion: Record,
+    outputs: NDArray[np.float32],
+    day: int,
+    pivot: int,
+    usual_wh: float,
+    rules: Record,
+) -> None:
+    """Take in the network's outputs: OUTPUTS. A second score of one day replaces the evidence."""
+    logit = float(outputs[LOGIT])
+    earlier = suspicion.evidence if suspicion.day else _FLOOR
+    suspicion.evidence = logit if day == suspicion.day else accumulate(earlier, logit)
+    odds = rules.theft_slope * suspicion.evidence + rules.theft_intercept
+    suspicion.probability = 1 / (1 + math.exp(-odds))
+    suspicion.hidden_wh = max(outputs[HIDDEN], 0) * usual_wh
+    likeliest = DAYS - 1
+    for position in range(DAYS):
+        if outputs[ONSET + position] > outputs[ONSET + likeliest]:
+            likeliest = position
+    suspicion.day, suspicion.onset_day = day, day_at(likeliest, day, pivot)
+
+
+@kernel
+def judge_theft(
+    episode: Record,
+    suspicion: Record,
+    threshold: float,
+    revised: bool,
+    tensor: NDArray[np.uint8],
+    summaries: Summaries,
+    midnight: NDArray[np.int64],
+    log: Record,
+) -> None:
+    """`revised` says that a late reading, not a new day, led to the score."""
+    if not episode.since:
+        if suspicion.evidence <= threshold:
+            return
+        first = suspicion.onset_day
+        begin(episode, midnight[first], first, first - 1)
+    elif suspicion.evidence < min(CLEARED, threshold - 1):
+        close(episode, THEFT, RETRACTED if revised else RECOVERED, summaries, log)
+        return
+    elif suspicion.day - episode.first_day > _LONGEST:
+        close(episode, THEFT, EXPIRED, summaries, log)
+        suspicion.evidence = _FLOOR
+        return
+    episode.score = suspicion.probability
+    if suspicion.evidence > min(0.0, threshold):
+        _, days = metered_between(summaries, episode.last_day + 1, suspicion.day)
+        episode.wh += suspicion.hidden_wh * days
+        episode.last_day = suspicion.day
+        episode.detail = _base_load_ratio(tensor, suspicion.day - episode.first_day + 1)
+    report(episode, THEFT, summaries, log)
+
+
+@kernel
+def _base_load_ratio(tensor: NDArray[np.uint8], days: int) -> float:
+    """The base load of the last `days` over its usual; -1 for a meter with only daily totals."""
+    total = count = 0
+    for position in range(DAYS - min(days, HALF), DAYS):
+        value = np.int64(tensor[LOW * DAYS + position])
+        if value:
+            total, count = total + int(value) - 128, count + 1
+    return math.exp(total / count / LEVELS_PER_LOG) if count else -1.0

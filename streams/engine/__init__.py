@@ -1,0 +1,7 @@
+"""The engine. Follow a reading through `validation`, `window`, `rounds`, `verdicts`, `wording`."""
+
+from streams.engine.engine import Engine, Result
+from streams.engine.fleet import Fleet
+from streams.engine.survey import Survey, survey
+
+__all__ = ["Engine", "Fleet", "Result", "Survey", "survey"]
