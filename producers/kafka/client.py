@@ -14,24 +14,18 @@ from meterwatch.settings.kafka import KafkaSettings
 Client = TypeVar("Client")
 
 
-class _Password(str):
-    """kafka-python logs its whole configuration at debug level."""
+class _Failures(logging.Handler):
+    """kafka-python raises a bare timeout when it cannot connect, and only logs the causes."""
 
-    def __repr__(self) -> str:
-        return "'**********'"
-
-
-class _LastFailure(logging.Handler):
-    """kafka-python raises a bare timeout when it cannot connect, and only logs the cause."""
-
-    cause: BaseException | None = None
+    def __init__(self) -> None:
+        super().__init__()
+        self.causes: list[str] = []
 
     def emit(self, record: logging.LogRecord) -> None:
-        if str(record.msg).startswith("Bootstrap connection") and isinstance(record.args, tuple):
-            for error in record.args:
-                # The last attempt is cut short by the deadline, which explains nothing.
-                if isinstance(error, Exception) and not (self.cause and "imed out" in str(error)):
-                    self.cause = error
+        if str(record.msg).startswith("Bootstrap connection"):
+            self.causes += [
+                one_line(arg) for arg in record.args or () if isinstance(arg, Exception)
+            ]
 
 
 def client_config(settings: KafkaSettings) -> dict[str, Any]:
@@ -45,28 +39,36 @@ def client_config(settings: KafkaSettings) -> dict[str, Any]:
         "ssl_context": settings.kafka_ssl_context(),
     }
     if settings.kafka_password:
+        # At debug level kafka-python logs its configuration and every byte that it sends.
+        log = logging.getLogger("kafka")
+        log.setLevel(max(log.getEffectiveLevel(), logging.INFO))
         config |= {
             "sasl_mechanism": settings.kafka_sasl_mechanism,
             "sasl_plain_username": settings.kafka_username,
-            "sasl_plain_password": _Password(settings.kafka_password.get_secret_value()),
+            "sasl_plain_password": settings.kafka_password.get_secret_value(),
         }
     return config
 
 
 def connect(kind: Callable[..., Client], settings: KafkaSettings, **options: object) -> Client:
     """Open a KafkaProducer, KafkaConsumer or KafkaAdminClient, or say why that is impossible."""
-    log, failure = logging.getLogger("kafka"), _LastFailure()
+    log, failures = logging.getLogger("kafka"), _Failures()
     propagated, log.propagate = log.propagate, False
-    log.addHandler(failure)
+    log.addHandler(failures)
     try:
         return kind(**(client_config(settings) | options))
     except KafkaError as error:
+        causes = [*failures.causes, one_line(error)]
+        cause = next((text for text in causes if "Sasl" in text), causes[0])
+        if settings.kafka_username and "disconnected" in cause:
+            # A broker hangs up on a wrong password, often before its answer has been read.
+            cause += ", as happens when authentication fails"
         raise ServiceError(
             f"cannot reach Kafka at {settings.brokers} over {settings.security_protocol} "
-            f"({one_line(failure.cause or error)}); check --brokers and the kafka_* settings"
+            f"({cause}); check --brokers and the kafka_* settings"
         ) from None
     finally:
-        log.removeHandler(failure)
+        log.removeHandler(failures)
         log.propagate = propagated
 
 

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
 
 import polars as pl
 
@@ -22,7 +23,7 @@ class Stream:
     pack: Callable[[pl.DataFrame], Iterable[Message]]
     speed: float = math.inf  # seconds of readings per second
     # If set, a reading also waits until the wall clock is this far past its start.
-    behind_now_us: int | None = None
+    behind_now: timedelta | None = None
 
     finished: bool = field(default=False, init=False)
     _rest: pl.DataFrame = field(default_factory=pl.DataFrame, init=False)
@@ -30,7 +31,7 @@ class Stream:
 
     def due(self, elapsed_seconds: float) -> Iterator[pl.DataFrame]:
         """Move the stream's clock on, and yield the rows that it has passed."""
-        if self.speed == math.inf and self.behind_now_us is None:
+        if self.speed == math.inf and self.behind_now is None:
             yield from self.frames
             self.finished = True
             return
@@ -41,8 +42,8 @@ class Stream:
             if start[0] > self._clock_us + DAY_US * 1.1:
                 self._clock_us = start[0]
             until = min(self._clock_us, 2.0**62)
-            if self.behind_now_us is not None:
-                until = min(until, time.time() * 1e6 - self.behind_now_us)
+            if self.behind_now is not None:
+                until = min(until, (time.time() - self.behind_now.total_seconds()) * 1e6)
             if not (count := start.search_sorted(math.ceil(until), side="right")):
                 return
             ready, self._rest = self._rest[:count], self._rest[count:]

@@ -105,7 +105,7 @@ class Sender:
             self._confirm_oldest()
 
     def _confirm_oldest(self) -> None:
-        future, readings, size = self._unconfirmed.popleft()
+        future, readings, size = self._unconfirmed[0]
         if not future.succeeded():
             seconds = self.settings.delivery_timeout_seconds
             try:
@@ -114,6 +114,7 @@ class Sender:
                 raise self._failure(f"no confirmation for {seconds:g} s") from None
             except KafkaError as error:
                 raise self._failure(one_line(error)) from None
+        self._unconfirmed.popleft()
         self._unconfirmed_bytes -= size
         self.sent.readings += readings
         self.sent.events += not readings

@@ -1,6 +1,5 @@
 """Feeds a simulated fleet to Kafka: its history up to now and, if asked, its life from then on."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -12,15 +11,17 @@ from kafka import KafkaConsumer, TopicPartition
 from meterwatch.progress import console, progress
 from producers.kafka.client import connect
 from producers.kafka.feed import pace
-from producers.kafka.intervals import MINUTE_US, interval_messages
+from producers.kafka.intervals import interval_messages
 from producers.kafka.power import power_messages
 from producers.kafka.replay import Stream, replay
 from producers.kafka.sender import Sender, home_partition
 from producers.simulator import Simulation
+from producers.simulator.simulation import POWER_SECONDS
 
 ENDLESS_DAYS = 36_500
 # A stopped feed may have left its last fortnight unconfirmed in other partitions.
 OVERLAP_DAYS = 14
+POWER_STEP = timedelta(seconds=POWER_SECONDS)
 
 
 @dataclass(frozen=True)
@@ -57,15 +58,10 @@ class SimulatedFeed:
             ended(pl.concat(fleet.frames(range(day, day + 1), step=1)), interval)
             for day in range(paced_from, stop)
         )
+        power = (ended(frame, POWER_STEP) for frame in self._power(sender, fleet, today, stop))
         streams = [
-            Stream(history.topic, days, interval_messages, speed, fleet.minutes * MINUTE_US),
-            Stream(
-                sender.topics.power,
-                (ended(frame, timedelta(seconds=3)) for frame in self._power(fleet, today, stop)),
-                power_messages,
-                math.inf,
-                behind_now_us=3_000_000,
-            ),
+            Stream(history.topic, days, interval_messages, speed, behind_now=interval),
+            Stream(sender.topics.power, power, power_messages, behind_now=POWER_STEP),
         ]
         total = self.meters * (today - first) * (1440 // fleet.minutes)
         with progress("Sending", None if self.live else total) as advance:
@@ -76,13 +72,17 @@ class SimulatedFeed:
                 )
             replay(sender, streams, advance)
 
-    def _power(self, fleet: Simulation, today: int, stop: int) -> Iterator[pl.DataFrame]:
-        homes = range(min(self.power_homes, self.meters))
-        for day in range(today - 1, stop) if homes else ():
+    def _power(
+        self, sender: Sender, fleet: Simulation, today: int, stop: int
+    ) -> Iterator[pl.DataFrame]:
+        if not (homes := range(min(self.power_homes, self.meters))):
+            return
+        newest = _newest_start(sender, sender.topics.power, fleet.meter_id(homes[-1]))
+        for day in range(today - 1, stop):
             yield pl.concat(
-                fleet.power_frame(homes[n : n + 10], range(day, day + 1)).select(
-                    "meter_id", "start", "seconds", "watts"
-                )
+                fleet.power_frame(homes[n : n + 10], range(day, day + 1))
+                .select("meter_id", "start", "seconds", "watts")
+                .filter(pl.col("start") >= (newest or fleet.start_of(day)))
                 for n in homes[::10]
             )
 

@@ -64,5 +64,5 @@ def plan_days(homes: Dice, days: Integers) -> Day:
         leave=leave,
         back=np.minimum(leave + hours_out, bed - 0.5).clip(leave),
         bed=bed,
-        activity=activity * (1 + homes.uniform("seasonal", 0, 0.25) * winter(days - 15)),
+        activity=activity * (1 + homes.uniform("seasonal", 0.05, 0.35) * winter(days - 15)),
     )
