@@ -46,6 +46,8 @@ FINDING = np.dtype(
     align=True,
 )
 
+# Ordinary days that end an episode. They also leave time for a correction to retract it.
+QUIET_DAYS = 3
 ZERO_DAYS = 7
 STUCK_READINGS = 24
 _IN_USE_WH = 200

@@ -14,7 +14,7 @@ from meterwatch.compiled import kernel
 # A meter is scored on every third day, staggered by its id.
 STRIDE = 3
 _MEMORY = 0.25
-_FLOOR = -4.0
+FLOOR = -4.0
 # Evidence below this closes an episode. It lies far under any threshold, so none flaps.
 CLEARED = -1.0
 # An episode ends before its baseline leaves the year of summaries.
@@ -36,7 +36,7 @@ SUSPICION = np.dtype(
 @kernel
 def accumulate(evidence: float, logit: float) -> float:
     """Earlier scores temper the newest, so one odd week opens nothing."""
-    return _MEMORY * max(evidence, _FLOOR) + (1 - _MEMORY) * logit
+    return _MEMORY * max(evidence, FLOOR) + (1 - _MEMORY) * logit
 
 
 @kernel
@@ -50,7 +50,7 @@ def weigh(
 ) -> None:
     """Take in the network's outputs: OUTPUTS. A second score of one day replaces the evidence."""
     logit = float(outputs[LOGIT])
-    earlier = suspicion.evidence if suspicion.day else _FLOOR
+    earlier = suspicion.evidence if suspicion.day else FLOOR
     suspicion.evidence = logit if day == suspicion.day else accumulate(earlier, logit)
     odds = rules.theft_slope * suspicion.evidence + rules.theft_intercept
     suspicion.probability = 1 / (1 + math.exp(-odds))
@@ -84,7 +84,7 @@ def judge_theft(
         return
     elif suspicion.day - episode.first_day > _LONGEST:
         close(episode, THEFT, EXPIRED, summaries, log)
-        suspicion.evidence = _FLOOR
+        suspicion.evidence = FLOOR
         return
     episode.score = suspicion.probability
     if suspicion.evidence > min(0.0, threshold):

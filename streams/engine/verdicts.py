@@ -19,7 +19,7 @@ from detectors.episodes import (
     report,
 )
 from detectors.faults.tensor import FAULT_KINDS
-from detectors.findings import NOTHING, STUCK_READINGS, ZERO_DAYS
+from detectors.findings import NOTHING, QUIET_DAYS, STUCK_READINGS, ZERO_DAYS
 from meterwatch.compiled import kernel
 from streams.engine.grids import flagged_on
 from streams.engine.state import (
@@ -32,8 +32,6 @@ from streams.engine.state import (
     touch_day,
 )
 
-# Ordinary days that end an episode. They also leave time for a correction to retract it.
-QUIET_DAYS = 3
 # After this long the ring holds too few earlier days, and the change is the meter's new usual.
 LONGEST_FAULT = 14
 

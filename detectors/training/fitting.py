@@ -1,0 +1,62 @@
+"""The loop that fits a network to samples drawn afresh for each epoch."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from meterwatch.progress import track
+
+Arrays = Sequence[NDArray[Any]]
+BATCH = 256
+
+
+def device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def fit(
+    network: nn.Module,
+    draw: Callable[[], Arrays],
+    loss: Callable[..., Tensor],
+    epochs: int,
+    rng: Generator,
+    learning_rate: float = 4e-3,
+) -> None:
+    """`draw` gives an epoch's inputs, then its targets. `loss` takes the outputs and targets."""
+    optimiser = torch.optim.AdamW(network.to(device()).parameters(), weight_decay=0.03, fused=True)
+    for epoch in track(range(epochs), "Training", epochs):
+        arrays = [torch.from_numpy(array) for array in draw()]
+        batches = torch.from_numpy(rng.permutation(len(arrays[0]))).split(BATCH)
+        network.train()
+        for at, batch in enumerate(batches):
+            if len(batch) < 2:
+                continue
+            done = (epoch + (at + 1) / len(batches)) / epochs
+            optimiser.param_groups[0]["lr"] = learning_rate * min(done / 0.03, 1, 1.4 * (1 - done))
+            inputs, *targets = (array[batch].to(device()) for array in arrays)
+            optimiser.zero_grad()
+            loss(network(inputs), *targets).backward()
+            nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
+            optimiser.step()
+    network.eval()
+
+
+def predict(network: nn.Module, tensors: NDArray[Any]) -> NDArray[np.float32]:
+    network.to(device()).eval()
+    with torch.inference_mode():
+        batches = torch.from_numpy(tensors).split(BATCH)
+        return torch.cat([network(batch.to(device())).cpu() for batch in batches]).numpy()
+
+
+def keep_hard(logits: NDArray[np.floating], least: float, rng: Generator) -> NDArray[np.float32]:
+    """A weight for each normal sample: 0 to leave it out, or the number that it stands for.
+
+    Nearly all are plainly normal and teach nothing, so the more suspect are kept more often.
+    """
+    chance = np.clip(4 * np.exp(np.minimum(logits, 0)), least, 1)
+    return ((rng.random(len(chance)) < chance) / chance).astype(np.float32)
