@@ -139,7 +139,7 @@ def _ranked(levels: NDArray[np.uint8], count: int, rank: int) -> int:
         trial, below = np.uint8(found | 1 << bit), np.uint8(0)
         for slot in range(SLOTS):
             below = np.uint8(below + ((levels[slot] < trial) & (slot < count)))
-        found |= (below <= rank) << bit
+        found |= (1 if below <= rank else 0) << bit
     return found
 
 

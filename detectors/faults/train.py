@@ -1,4 +1,4 @@
-"""Trains the GRU on normal days with faults injected, and Borderline-SMOTE's samples beside them."""
+"""Trains the GRU on normal days, injected faults and Borderline-SMOTE's samples between them."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -37,7 +37,7 @@ def draw_days(homes: Sequence[Home], faults: int, rng: Generator) -> Days:
     """Days from other lives of the homes, until that many of them hold a fault."""
     parts, found, fruitless = [], 0, 0
     while found < faults:
-        life = another_life(homes[rng.integers(len(homes))], rng)
+        life = another_life(homes[int(rng.integers(len(homes)))], rng)
         meter, days = any_meter(life, rng), len(life.wh)
         faulty = faulty_days(life, *meter, rng)
         parts += [faulty, normal_days(life, *meter, rng.permutation(days)[: days // 2])]
@@ -53,7 +53,7 @@ def draw_days(homes: Sequence[Home], faults: int, rng: Generator) -> Days:
 def borderline_samples(
     tensors: NDArray[np.float32], classes: NDArray[np.int64], ratio: float, seed: int
 ) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
-    """New samples between the faulty days that lie among other classes: `ratio` for each real one."""
+    """New samples between faulty days that lie among other classes: `ratio` for each real one."""
     counts = np.bincount(classes)
     wanted = {
         label: int(count * (1 + ratio))
@@ -89,7 +89,7 @@ def fit_faults(
         weight[np.isin(classes - 1, [USAGE_DROP, USAGE_SURGE]) & (days == onsets)] = 0.2
         tensors, classes, weight = tensors[weight > 0], classes[weight > 0], weight[weight > 0]
         some = rng.permutation(len(classes))[:_SMOTE_SAMPLES]
-        made, labels = borderline_samples(tensors[some], classes[some], 0.5, rng.integers(2**31))
+        made, labels = borderline_samples(tensors[some], classes[some], 0.5, seed)
         weights = np.concatenate([weight, np.full(len(made), 0.5, np.float32)])
         return np.concatenate([tensors, made]), np.concatenate([classes, labels]), weights
 
@@ -98,7 +98,7 @@ def fit_faults(
 
 
 def save_faults(network: FaultNetwork, held_out: Sequence[Home], seed: int, out: Path) -> None:
-    """Write `out/faults`, with thresholds and probabilities from homes that it was not fitted to."""
+    """Write `out/faults`, with thresholds and probabilities from homes it was not fitted to."""
     tensors, classes, _, _ = draw_days(held_out, 5000, np.random.default_rng(seed))
     export_network(network, torch.from_numpy(tensors[:4]), out / "faults")
     write_manifest(out / "faults", Manifest(FORMAT, "faults", []))

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from detectors.codes import LEVELS_PER_LOG
 from detectors.days import LOW, YEAR, Record, Summaries, metered_between
-from detectors.episodes import EXPIRED, RECOVERED, RETRACTED, THEFT, begin, close, report
+from detectors.episodes import EXPIRED, RECOVERED, RETRACTED, THEFT, begin, close
 from detectors.theft.tensor import DAYS, HALF, HIDDEN, LOGIT, ONSET, day_at
 from meterwatch.compiled import kernel
 
@@ -92,7 +92,6 @@ def judge_theft(
         episode.wh += suspicion.hidden_wh * days
         episode.last_day = suspicion.day
         episode.detail = _base_load_ratio(tensor, suspicion.day - episode.first_day + 1)
-    report(episode, THEFT, summaries, log)
 
 
 @kernel

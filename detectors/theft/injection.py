@@ -38,7 +38,7 @@ def _unsteady(wh: Grid, rng: Generator) -> Grid:
 
 def _circuit_tapped(wh: Grid, rng: Generator) -> Grid:
     """A steady load is taken off, or is fed back against the meter."""
-    taken = np.nanmean(wh) * rng.uniform(0.15, 0.9)
+    taken = float(np.nanmean(wh)) * rng.uniform(0.15, 0.9)
     return np.maximum(wh - taken, wh * np.float32(_leak(rng) * (rng.random() < 0.3)))
 
 

@@ -35,7 +35,9 @@ def draw_samples(
     """Samples from other lives of the homes, until that many of them show a theft."""
     parts, found, fruitless = [], 0, 0
     while found < thefts:
-        life = list(samples_of(another_life(homes[rng.integers(len(homes))], rng), families, rng))
+        life = list(
+            samples_of(another_life(homes[int(rng.integers(len(homes)))], rng), families, rng)
+        )
         robbed = sum(int((part.onset >= 0).sum()) for part in life)
         parts += life
         found, fruitless = found + robbed, 0 if robbed else fruitless + 1

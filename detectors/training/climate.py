@@ -19,7 +19,7 @@ def drift(rng: Generator, days: int, memory: float) -> NDArray[np.float32]:
 
 def stretch(start: NDArray[np.floating] | float, hours: NDArray[np.floating] | float) -> Grid:
     """The share of each half hour that lies within `hours` of `start`, which wraps at midnight."""
-    return np.clip((hours - (HOURS - start) % 24) * 2, 0, 1).astype(np.float32)
+    return np.asarray(np.clip((hours - (HOURS - start) % 24) * 2, 0, 1), np.float32)
 
 
 def noise(rng: Generator, days: int) -> Grid:
@@ -71,7 +71,7 @@ def timed_load(rng: Generator, days: int) -> Grid:
         hours = rng.uniform(4, 9) * np.where(summer, 1, rng.uniform(0, 0.6))
         return rng.uniform(300, 700) * stretch(rng.uniform(0, 24), hours)
     hours = rng.uniform(1, 6, (days, 1)) * (rng.random((days, 1)) < rng.uniform(0.15, 0.7))
-    return rng.choice([1100, 1800, 3500]) * stretch(rng.normal(21, 1.5, (days, 1)), hours)
+    return float(rng.choice([1100, 1800, 3500])) * stretch(rng.normal(21, 1.5, (days, 1)), hours)
 
 
 def solar_generation(rng: Generator, days: int) -> Grid:

@@ -59,4 +59,4 @@ def keep_hard(logits: NDArray[np.floating], least: float, rng: Generator) -> NDA
     Nearly all are plainly normal and teach nothing, so the more suspect are kept more often.
     """
     chance = np.clip(4 * np.exp(np.minimum(logits, 0)), least, 1)
-    return ((rng.random(len(chance)) < chance) / chance).astype(np.float32)
+    return np.asarray((rng.random(len(chance)) < chance) / chance, np.float32)

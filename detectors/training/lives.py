@@ -39,7 +39,7 @@ def another_life(home: Home, rng: Generator) -> Home:
         away = _spell(rng, days, np.exp(rng.uniform(np.log(3), np.log(50))))
         wh[away] = np.minimum(idle[away], wh[away]) * (rng.random() > 0.02)
     for _ in range(rng.poisson(0.03 * days / 365)):
-        wh.ravel()[_spell(rng, wh.size, rng.integers(1, 5))] = 0
+        wh.ravel()[_spell(rng, wh.size, int(rng.integers(1, 5)))] = 0
     if rng.random() < 0.08:
         installed = np.arange(days)[:, None] >= rng.integers(-2 * days, days)
         net = wh - climate.solar_generation(rng, days) * installed
@@ -74,7 +74,7 @@ def _lifetime(rng: Generator, days: int, chance_of_change: float) -> Grid:
     if rng.random() > chance_of_change:
         return np.ones((days, 1), np.float32)
     before = np.arange(days)[:, None] < rng.integers(days)
-    return (before == (rng.random() < 0.5)).astype(np.float32)
+    return np.asarray(before == (rng.random() < 0.5), np.float32)
 
 
 def _idle_load(wh: Grid, rng: Generator) -> Grid:

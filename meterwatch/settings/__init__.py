@@ -3,6 +3,7 @@
 import os
 import tomllib
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 from pydantic_settings import (
@@ -28,7 +29,8 @@ def load_settings(config: Path | None = None, **flags: object) -> Settings:
     given = {name: value for name, value in flags.items() if value is not None}
     try:
         stored = tomllib.loads(Path(path).read_text("utf-8-sig")) if path else {}
-        return Settings(**(stored | EnvSettingsSource(Settings)() | given))
+        merged: dict[str, Any] = stored | EnvSettingsSource(Settings)() | given
+        return Settings(**merged)
     except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
         raise SettingsError(f"cannot read the settings in {path}: {error}") from None
     except ValidationError as error:

@@ -61,7 +61,7 @@ def close_all(meter: Record, reason: int, log: Record) -> None:
 def restart_baseline(state: State, row: int, day: int, log: Record) -> None:
     meter = state.meters[row]
     close_all(meter, RESET, log)
-    meter.first_day = max(meter.first_day, day)
+    meter.first_day, meter.restarted = max(meter.first_day, day), True
     suspicion = meter.suspicion
     suspicion.day = suspicion.evidence = suspicion.probability = suspicion.hidden_wh = 0
     touch(state.meters_changed, row, SCORES)

@@ -19,7 +19,7 @@ from detectors.days import (
     form_of,
     summarise,
 )
-from detectors.episodes import LOG, THEFT
+from detectors.episodes import LOG, THEFT, report
 from detectors.faults.tensor import (
     CONTEXT_DAYS,
     FAULT_KINDS,
@@ -185,10 +185,10 @@ def prepare(
             if fill_fault_tensor(levels, meter.summaries, day, usual, fault_tensors[faults]):
                 job.fault, faults = faults, faults + 1
 
-        episode, newest = meter.episodes[THEFT], np.int64(meter.scored_day)
+        episode, newest = meter.episodes[THEFT], int(np.int64(meter.scored_day))
         its_turn = (newest + meter.phase) // STRIDE > (meter.suspicion.day + meter.phase) // STRIDE
         if its_turn or (episode.since and episode.first_day <= day <= meter.suspicion.day):
-            job.pivot = pivot_of(newest, np.int64(episode.first_day if episode.since else 0))
+            job.pivot = pivot_of(newest, episode.first_day if episode.since else 0)
             job.usual_wh = fill_theft_tensor(
                 meter.summaries, oldest_day(meter), newest, job.pivot, theft_tensors[thefts]
             )
@@ -263,6 +263,9 @@ def judge(
             judge_day(state, row, day, job.finding, log)
             if job.theft >= 0:
                 _weigh_theft(state, job, theft_tensors[job.theft], theft_outputs[job.theft], rules)
+            if meter.episodes[THEFT].since:
+                report(meter.episodes[THEFT], THEFT, meter.summaries, log)
+                touch(state.meters_changed, row, CASES)
         for at in range(log.count):
             steps[count], count = log.steps[at], count + 1
     return count
@@ -304,7 +307,11 @@ def _weigh_theft(
     rules: Record,
 ) -> None:
     meter = state.meters[job.row]
-    episode, suspicion, newest = meter.episodes[THEFT], meter.suspicion, np.int64(meter.scored_day)
+    episode, suspicion, newest = (
+        meter.episodes[THEFT],
+        meter.suspicion,
+        int(np.int64(meter.scored_day)),
+    )
     revised, was_open = job.day <= suspicion.day, episode.since != 0
     weigh(suspicion, outputs, newest, job.pivot, job.usual_wh, rules)
     suspicion.onset_day = max(suspicion.onset_day, oldest_day(meter))
@@ -312,5 +319,5 @@ def _weigh_theft(
     judge_theft(
         episode, suspicion, threshold, revised, tensor, meter.summaries, state.midnight, job.log
     )
-    if was_open or episode.since:
+    if was_open:
         touch(state.meters_changed, job.row, CASES)

@@ -74,6 +74,7 @@ METER = np.dtype(
         ("first_day", "<i4"),  # where the baseline starts
         ("scored_day", "<i4"),
         ("export_day", "<i4"),
+        ("restarted", "<i4"),  # whether days before `first_day` are no part of the baseline
         ("suspicion", SUSPICION),
         # What seldom changes.
         ("episodes", EPISODE, INTERVAL_KINDS),
@@ -94,7 +95,8 @@ STILL_OFF = 2**31 - 1
 
 
 def offset_of(field: str, dtype: np.dtype[Any] = METER) -> int:
-    return int((dtype.fields or {})[field][1])
+    assert dtype.fields
+    return dtype.fields[field][1]
 
 
 # The parts in which a checkpoint writes these records.

@@ -37,12 +37,22 @@ def validate(
 ) -> tuple[NDArray[Any], NDArray[np.uint8], NDArray[np.uint8]]:
     """Each row's ENTRY, its position in the half hour, and its outcome so far."""
     count = len(readings)
-    entries, (positions, outcomes) = np.zeros(count, ENTRY), np.zeros((2, count), np.uint8)
+    entries = np.zeros(count, ENTRY)
+    positions, outcomes = np.zeros(count, np.uint8), np.zeros(count, np.uint8)
     received = np.array(received_us, np.int64, ndmin=1)
     _check(
-        *(readings.start, readings.minutes, readings.kwh, readings.export_kwh),
-        *(readings.estimated, readings.event, received, midnight, float(max_kw)),
-        *(entries, positions, outcomes),
+        readings.start,
+        readings.minutes,
+        readings.kwh,
+        readings.export_kwh,
+        readings.estimated,
+        readings.event,
+        received,
+        midnight,
+        float(max_kw),
+        entries,
+        positions,
+        outcomes,
     )
     return entries, positions, outcomes
 

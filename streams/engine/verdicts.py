@@ -61,7 +61,7 @@ def judge_day(state: State, row: int, day: int, finding: Record, log: Record) ->
 
 @kernel
 def _take_finding(state: State, row: int, finding: Record, log: Record) -> None:
-    meter, kind = state.meters[row], np.int64(finding.kind)
+    meter, kind = state.meters[row], int(np.int64(finding.kind))
     episode = meter.episodes[kind]
     first_day = max(finding.first_day, oldest_day(meter))
     # Only the last day of a GRU's finding is its verdict; the others are an estimate of its start.

@@ -107,7 +107,7 @@ def place(state: State, row: int, entry: Record) -> int:
     meter, day = state.meters[row], entry.day
     if day < meter.newest_day - LATE_DAYS:
         return LATE
-    if day > meter.newest_day or (day < meter.first_day and not meter.scored_day):
+    if day > meter.newest_day or day < meter.first_day:
         _start_day(state, row, day)
     midnight, day_end = state.midnight[day], state.midnight[day + 1]
     slot, position = divmod((entry.start - midnight) // STEP_SECONDS, POSITIONS)
@@ -115,24 +115,21 @@ def place(state: State, row: int, entry: Record) -> int:
     stored = _claim(state.rings[meter.rings[0] - 1].days[index], day)
     cells = _claim(state.rings[meter.rings[position] - 1].days[index], day)
     outcome = _outcome(cells.energy[slot], cells.form[slot], entry)
-    if outcome == DUPLICATE:
-        return outcome
-
     whole = (day_end - midnight) // 60
-    minutes, replaced = _minutes(entry.form, whole), _minutes(cells.form[slot], whole)
-    was_complete = stored.minutes >= whole
-    cells.energy[slot], cells.form[slot] = entry.energy, entry.form
-    stored.minutes, stored.plain = min(stored.minutes + minutes - replaced, 65_535), False
-    touch(state.rings_changed, meter.rings[0] - 1, 1 + index)
-    touch(state.rings_changed, meter.rings[position] - 1, 1 + index)
+    minutes, was_complete = _minutes(entry.form, whole), stored.minutes >= whole
+    if outcome != DUPLICATE:
+        stored.minutes = min(stored.minutes + minutes - _minutes(cells.form[slot], whole), 65_535)
+        cells.energy[slot], cells.form[slot], stored.plain = entry.energy, entry.form, False
+        touch(state.rings_changed, meter.rings[0] - 1, 1 + index)
+        touch(state.rings_changed, meter.rings[position] - 1, 1 + index)
+        if not meter.unscored or day_end + GRACE_SECONDS < meter.deadline:
+            meter.deadline = day_end + GRACE_SECONDS
+        meter.unscored |= 1 << index
 
     end = entry.start + 60 * minutes
     # A day that is being sent again is scored at its end, not once for each revised reading.
     if stored.minutes >= whole and (not was_complete or end >= day_end):
-        meter.due |= 1 << index
-    if not meter.unscored or day_end + GRACE_SECONDS < meter.deadline:
-        meter.deadline = day_end + GRACE_SECONDS
-    meter.unscored |= 1 << index
+        meter.due |= meter.unscored & 1 << index
     if end > meter.clock:
         meter.clock, meter.witness = end, 0
         if end >= meter.deadline:
@@ -158,7 +155,7 @@ def _claim(stored: Record, day: int) -> Record:
 @kernel
 def _start_day(state: State, row: int, day: int) -> None:
     meter = state.meters[row]
-    if not meter.first_day or (day < meter.first_day and not meter.moved_at):
+    if not meter.first_day or (day < meter.first_day and not meter.restarted):
         meter.first_day = day
         touch(state.meters_changed, row, SCORES)
     if day > meter.newest_day:
