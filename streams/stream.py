@@ -52,6 +52,7 @@ class Refusal(NamedTuple):
 
     reason: str  # one of a few fixed words, since it labels a metric
     detail: str = ""
+    positions: Sequence[int] = ()  # in its list, where some readings were used and these were not
 
 
 @dataclass(slots=True)

@@ -59,6 +59,13 @@ class Table:
         self.changed[rows] = 0
         return patches
 
+    def whole_records(self, first_row: int, end_row: int) -> Patches:
+        """Patches that write these records in full, whether or not they changed."""
+        records = self._bytes()[first_row:end_row]
+        rows = np.arange(first_row, first_row + len(records))
+        lengths = np.full(len(rows), self.records.itemsize)
+        return Patches(rows, np.zeros_like(rows), lengths, records.reshape(-1))
+
     def load(self, first_row: int, stored: bytes) -> None:
         """Put back whole stored records. Call `loaded` after the last."""
         records = np.frombuffer(stored, np.uint8).reshape(-1, self.records.itemsize)

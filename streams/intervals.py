@@ -1,0 +1,149 @@
+"""The interval stream: messages to columns, through the engine, and outcomes back to messages."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+import numpy as np
+from msgspec import UNSET
+from numpy.typing import NDArray
+
+from detectors.calendar import Calendar
+from meterwatch.limits import FIRST_YEAR, LAST_YEAR, LATE_DAYS, MAX_ID_BYTES
+from meterwatch.messages import EVENTS, Alert, IntervalReading
+from meterwatch.readings import Outcome, Readings
+from meterwatch.settings.detection import DetectionSettings
+from streams.columns import flatten, microseconds
+from streams.engine import Engine, Fleet, survey
+from streams.stream import Batch, Census, Processed, Refusal
+
+MINUTE_US = 60_000_000
+_EXPLANATIONS = {
+    Outcome.LATE: f"more than {LATE_DAYS} days behind the meter's newest reading",
+    Outcome.BAD_METER_ID: f"meter_id is longer than {MAX_ID_BYTES} bytes",
+    Outcome.OUT_OF_RANGE: f"start is not between {FIRST_YEAR} and {LAST_YEAR}",
+    Outcome.FUTURE: "start is more than a day after the message's Kafka timestamp",
+    Outcome.OFF_GRID: "start does not fit an interval of that length",
+    Outcome.NEGATIVE: "the energy is negative",
+    Outcome.IMPLAUSIBLE: "the mean power is above max_kw",
+    Outcome.FAR_AHEAD: "a lone reading far ahead of the meter's others",
+    Outcome.TOO_MANY_METERS: "the partition already holds max_meters meters",
+}
+
+
+def to_readings(
+    messages: Sequence[IntervalReading], meter_ids: Sequence[str], calendar: Calendar
+) -> tuple[Readings, dict[int, Refusal]]:
+    """One row for each reading or event, whose `meter` is the index of its message.
+
+    A message whose fields disagree gives no row, and a refusal by its index instead.
+    """
+    values = [message.kwh for message in messages]
+    exports = [message.export_kwh for message in messages]
+    exporting = exports.count(None) < len(exports)
+    events, refusals = np.zeros(len(messages), np.uint8), {}
+    for at in [at for at, m in enumerate(messages) if m.event or m.kwh is UNSET]:
+        event = messages[at].event
+        if event and values[at] in (None, UNSET):
+            events[at] = 1 + EVENTS.index(event)
+        else:
+            refusals[at] = Refusal("bad_field", "expected either kwh or event")
+        values[at] = exports[at] = None
+    if exporting:
+        for at, (value, export) in enumerate(zip(values, exports, strict=True)):
+            size = len(value) if type(value) is list else 1
+            if export is not None and size != (len(export) if type(export) is list else 1):
+                refusals[at] = Refusal("bad_field", "export_kwh and kwh differ in length")
+                export = None
+            if export is None:
+                exports[at] = None if size == 1 else [None] * size
+
+    kwh, lengths = flatten(values)
+    export_kwh = flatten(exports)[0] if exporting else np.full(len(kwh), np.nan)
+    meter = np.arange(len(messages), dtype=np.int32)
+    start = microseconds([message.start for message in messages])
+    minutes = np.fromiter([message.minutes for message in messages], np.int16, len(messages))
+    estimated = np.frombuffer(bytearray([message.estimated for message in messages]), np.bool_)
+    if lengths is not None:
+        place = np.arange(len(kwh)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+        meter, first, minutes, estimated, events = (
+            np.repeat(column, lengths) for column in (meter, start, minutes, estimated, events)
+        )
+        start = first + place * minutes * MINUTE_US
+        if (daily := minutes == 1440).any():
+            start[daily] = calendar.day_starts(first[daily], place[daily])
+    columns = [meter, start, minutes, kwh, export_kwh, estimated, events]
+    if refusals:
+        usable = ~np.isin(meter, list(refusals))
+        columns = [column[usable] for column in columns]
+    return Readings(meter_ids, *columns), refusals
+
+
+def _refusals(meter: NDArray[np.int32], outcomes: NDArray[np.uint8]) -> list[tuple[int, Refusal]]:
+    """For each message with a late or rejected reading, the cause of the first."""
+    rows = np.flatnonzero(outcomes >= Outcome.LATE)
+    messages, firsts = np.unique(meter[rows], return_index=True)
+    begins, ends = np.searchsorted(meter, messages), np.searchsorted(meter, messages, "right")
+    lasts = np.append(firsts[1:], len(rows))
+    refusals = []
+    for message, first, last, begin, end in np.stack(
+        [messages, firsts, lasts, begins, ends], 1
+    ).tolist():
+        outcome = Outcome(outcomes[rows[first]])
+        positions = (rows[first:last] - begin).tolist() if last - first < end - begin else ()
+        refusal = Refusal(outcome.name.lower(), _EXPLANATIONS.get(outcome, ""), positions)
+        refusals.append((message, refusal))
+    return refusals
+
+
+def interval_layout(settings: DetectionSettings) -> dict[str, str]:
+    return {"format": str(Fleet.FORMAT), "time zone": settings.timezone}
+
+
+class IntervalStream:
+    name = "interval"
+    message_type = IntervalReading
+
+    def __init__(self, settings: DetectionSettings) -> None:
+        self.engine = Engine(settings)
+        self.model_versions = self.engine.model_versions
+        self.layout = interval_layout(settings)
+
+    def new_state(self) -> Fleet:
+        return Fleet()
+
+    def process(self, state: Fleet, batch: Batch[IntervalReading], now_s: int) -> Processed:
+        readings, refused = to_readings(batch.messages, batch.meter_ids, self.engine.calendar)
+        received_us = batch.received_us[readings.meter]
+        result = self.engine.process(state, readings, received_us, now_s, batch.rows)
+        processed = Processed(
+            refusals=list(refused.items()),
+            alerts=list(
+                zip(readings.meter[result.alert_rows].tolist(), result.alerts, strict=True)
+            ),
+            theft_scores=result.theft_scores,
+            inference_seconds=result.inference_seconds,
+        )
+        processed.counts["rejected"] = len(refused)
+        counts = np.bincount(result.outcomes).tolist()
+        for outcome, count in enumerate(counts):
+            processed.counts[Outcome(outcome).counted_as] += count
+        if len(counts) > Outcome.LATE:
+            processed.refusals += _refusals(readings.meter, result.outcomes)
+        return processed
+
+    def expire(self, state: Fleet, heard_before_s: int) -> list[Alert]:
+        return self.engine.expire(state, heard_before_s)
+
+    def census(self, state: Fleet) -> Census:
+        found = survey(state)
+        return Census(
+            {str(kind): count for kind, count in found.open_episodes.items()},
+            {"suspected_theft": found.kwh_at_stake},
+            dict(found.top_suspects),
+            found.silent_meters,
+        )
+
+    def warm_up(self) -> None:
+        messages = [IntervalReading("meter", datetime(2024, 1, 1, tzinfo=UTC), [0.5, 0.25] * 96)]
+        batch = Batch(messages, ["meter"], np.array([-1], np.int32), np.array([2**60]))
+        self.process(self.new_state(), batch, 0)

@@ -1,0 +1,1 @@
+"""The edge with Kafka: record batches in, transactions out, and readers of the output topics."""

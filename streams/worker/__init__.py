@@ -1,0 +1,1 @@
+"""The worker. Follow a fetch through `app`, `owner`, `partition` and `streams.step`."""
