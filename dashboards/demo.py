@@ -17,14 +17,13 @@ def print_demo(fleet: Simulation, alerts: Sequence[Alert]) -> None:
     table.columns[0].no_wrap = table.columns[1].no_wrap = True
     table.columns[3].max_width = 30
     for alert, truth in sorted(_truths(result), key=lambda pair: pair[0].detected_at):
-        title = alert.kind.replace("_", " ").capitalize()
-        text = Text.assemble((f"{title}. ", "bold"), alert.summary)
-        table.add_row(f"{alert.detected_at:%d %b}", alert.meter_id, text, truth)
+        summary = Text(alert.summary, "bold" if alert.kind == "suspected_theft" else "")
+        table.add_row(f"{alert.detected_at:%d %b}", alert.meter_id, summary, truth)
     console = Console(highlight=False, markup=False)
     console.print(table)
     for event in result.missed:
         console.print(f"Missed on {event.meter_id}: from {event.onset:%d %b}, {event.story}.")
-    console.print(f"\n{summary(fleet, result)}", style="bold", soft_wrap=True)
+    console.print(f"\n{_totals(fleet, result)}", style="bold", soft_wrap=True)
 
 
 def _truths(result: Score) -> list[tuple[Alert, Text]]:
@@ -41,7 +40,7 @@ def _truths(result: Score) -> list[tuple[Alert, Text]]:
     ]
 
 
-def summary(fleet: Simulation, result: Score) -> str:
+def _totals(fleet: Simulation, result: Score) -> str:
     planted = [*result.found, *result.missed]
     thefts, caught = (
         sum(event.kind == "suspected_theft" for event in events)
