@@ -25,6 +25,9 @@ def _flag(text: str, *names: str, metavar: str | None = None) -> Any:
 @dataclass(frozen=True)
 class FileFlags:
     layout: Annotated[Path | None, _flag("A TOML file that holds any of these options.")] = None
+    columns: Annotated[
+        str | None, _flag("Names for the columns of a file with no header.", metavar="A,B,C")
+    ] = None
     meter_column: Annotated[str | None, _flag("The column of meter ids.", metavar="NAME")] = None
     time_column: Annotated[
         str | None, _flag("The column of stamps, or two as DATE,TIME.", metavar="NAME")
@@ -33,6 +36,10 @@ class FileFlags:
         str | None, _flag("The column of use, or several to add up, as A,B.", metavar="NAME")
     ] = None
     export_column: Annotated[str | None, _flag("The column of exports.", metavar="NAME")] = None
+    channels: Annotated[
+        str | None,
+        _flag("Each channel's role: import, export, net or ignore.", metavar="1=import,..."),
+    ] = None
     meter_id: Annotated[
         str | None, _flag("The id for files with no meter column.", metavar="ID")
     ] = None
@@ -51,18 +58,22 @@ class FileFlags:
         bool | None,
         _flag("Values are a register's running total.", "--cumulative/--no-cumulative"),
     ] = None
+    net: Annotated[
+        bool | None, _flag("A negative value is an export, or else an error.", "--net/--no-net")
+    ] = None
     encoding: Annotated[
         str | None, _flag("For text that is not UTF-8, such as cp1252.", metavar="NAME")
     ] = None
     sheet: Annotated[str | None, _flag("The one Excel sheet to read.", metavar="NAME")] = None
 
     def options(self, settings: "Settings", *, by_time: bool = False) -> "ReadOptions":
-        """Lay the flags over the layout file, and that over the settings."""
+        """Lay the flags over the layout file."""
         from producers.files.options import load_options
 
         given = {name: value for name, value in vars(self).items() if value is not None}
-        fallback = {"timezone": settings.timezone, "max_kw": settings.max_kw, "by_time": by_time}
-        return load_options(given.pop("layout", None), fallback | given)
+        layout = given.pop("layout", None)
+        shared = {"timezone": settings.timezone, "max_kw": settings.max_kw, "by_time": by_time}
+        return load_options(layout, given | shared)
 
 
 def with_file_flags(command: Callable[..., None]) -> Callable[..., None]:

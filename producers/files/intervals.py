@@ -1,0 +1,223 @@
+"""The path of interval readings: parse, group by meter, settle, and put in order.
+
+1. Each format is parsed into records, in bounded chunks.
+2. A spool brings each meter's records together, from whatever files and in whatever order.
+3. `_settle` does what needs a meter's neighbouring rows.
+4. A second spool gives the order that was asked for. So every refusal precedes the first frame.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, nullcontext
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from meterwatch.errors import InputError
+from meterwatch.messages import EVENTS
+from meterwatch.progress import progress
+from meterwatch.readings import frame_schema
+from producers.files import registers
+from producers.files.account import Totals, tell
+from producers.files.cer import cer_table
+from producers.files.channels import by_meter_and_start, merge_channels
+from producers.files.clocks import add_days, check_clock_changes, unfold
+from producers.files.formats import format_of, tables_of
+from producers.files.intake import Intake
+from producers.files.lengths import infer_lengths
+from producers.files.long import IntervalRows
+from producers.files.nem12 import nem12_records
+from producers.files.options import ReadOptions
+from producers.files.power import is_power_table
+from producers.files.records import DAY, MINUTE
+from producers.files.screening import BAD_LENGTH, screen, split_net
+from producers.files.sources import Source, find_sources
+from producers.files.spool import Keys, Records, Spool, join, sort_by
+from producers.files.tables import Table, frame_table
+from producers.files.text import NoReadingsError
+from producers.files.wide import lengthen
+
+Order = Literal["meter", "time", "fleet"]
+# In "fleet" order a frame holds some days of this many meters, as the engine works best.
+FLEET_METERS = 512
+
+_KEYS: dict[Order, Callable[[Records], Keys]] = {
+    "meter": lambda records: records["meter"].astype(np.int64),
+    "time": lambda records: records["start"] // (5 * MINUTE),
+    "fleet": lambda records: (
+        (records["meter"] // FLEET_METERS).astype(np.int64) * 16_384
+        + np.clip(records["start"] // (4 * DAY), 0, 16_383)
+    ),
+}
+
+
+def read(paths: Sequence[Path], options: ReadOptions) -> Iterator[pl.DataFrame]:
+    """Bounded frames with each meter's rows in time order across all files, ties in file order.
+
+    Duplicates, blanks and values that cannot be right are passed on, for the engine to count.
+    """
+    intake = Intake(options)
+    return _frames(_parse_all(paths, intake), intake, "time" if options.by_time else "fleet")
+
+
+def read_kept(paths: Sequence[Path], options: ReadOptions) -> Iterator[pl.DataFrame]:
+    """As `read`, but by meter, and with only the reading that stands for each interval.
+
+    The frames have an `event` column only if there are events.
+    """
+    intake = Intake(options)
+    return _frames(_parse_all(paths, intake), intake, "meter", only_kept=True)
+
+
+def normalise(frame: pl.DataFrame, options: ReadOptions) -> pl.DataFrame:
+    """A frame in memory, read by the rules for files."""
+    intake = Intake(options)
+    records = _parse_table(frame_table(frame), intake)
+    frames = _frames(records, intake, "time" if options.by_time else "meter", say=False)
+    return pl.concat([pl.DataFrame(schema=frame_schema()), *frames])
+
+
+def _parse_all(paths: Sequence[Path], intake: Intake) -> Iterator[Records]:
+    refusals: list[NoReadingsError] = []
+    with TemporaryDirectory(prefix="meterwatch-") as scratch:
+        for source in find_sources(paths, Path(scratch)):
+            known, passed = len(intake.origins), len(refusals)
+            for part in _parts(source, intake):
+                try:
+                    yield from part
+                except NoReadingsError as error:
+                    refusals.append(error)
+                    intake.note(f"passed over {error}")
+            if source.named and len(refusals) > passed and len(intake.origins) == known:
+                raise refusals[passed]
+            if source.path.is_relative_to(scratch):
+                source.path.unlink()
+    if refusals and not intake.origins:
+        raise refusals[0]
+
+
+def _parts(source: Source, intake: Intake) -> Iterator[Iterator[Records]]:
+    match format_of(source, intake.options):
+        case "table":
+            for table in tables_of(source, intake.options):
+                yield _parse_table(table, intake)
+        case "cer":
+            yield _parse_table(cer_table(source, intake.options), intake)
+        case "nem12":
+            yield nem12_records(source, intake)
+        case "xml":
+            from producers.files.greenbutton import green_button_records
+
+            yield green_button_records(source, intake)
+        case "house":
+            raise _power_error(source.name)
+        case "empty":
+            intake.note(f"{source.name}: is empty")
+
+
+def _parse_table(table: Table, intake: Intake) -> Iterator[Records]:
+    if is_power_table(table, intake.options):
+        raise _power_error(table.name)
+    yield from IntervalRows(lengthen(table, intake.options), intake).records()
+
+
+def _power_error(name: str) -> InputError:
+    return InputError(
+        f"{name}: holds power readings seconds apart, and interval readings are needed here; "
+        "disaggregate, feed and convert take it, apart from other files"
+    )
+
+
+def _frames(
+    chunks: Iterable[Records],
+    intake: Intake,
+    order: Order,
+    *,
+    only_kept: bool = False,
+    say: bool = True,
+) -> Iterator[pl.DataFrame]:
+    totals = Totals()
+    hidden = intake.options.quiet or not say
+    with closing(Spool(_KEYS["meter"])) as parsed, closing(Spool(_KEYS[order])) as settled:
+        with nullcontext() if hidden else progress("Reading", None):
+            for chunk in chunks:
+                parsed.add(chunk)
+        # Ranks by id make the result the same whatever the order of the rows.
+        ids = pl.Series(list(intake.meters), dtype=pl.String)
+        rank = np.argsort(ids.arg_sort().to_numpy()).astype(np.uint32)
+        with nullcontext(int) if hidden else progress("Ordering", parsed.rows) as advance:
+            for records in parsed.groups():
+                advance(len(records))
+                records["meter"] = rank[records["meter"]]
+                records = _settle(records, intake)
+                totals.add(records)
+                settled.add(records.compress(records["kept"]) if only_kept else records)
+        _check_lengths(intake, totals)
+        if say:
+            tell(intake, totals)
+        ids = ids.sort()
+        for records in settled.groups():
+            records = sort_by(records, records["start" if order == "time" else "meter"])
+            frame = _to_frame(records, ids)
+            yield frame.drop("event") if only_kept and not totals.events else frame
+
+
+def _settle(records: Records, intake: Intake) -> Records:
+    """Make finished readings of the records of some whole meters, by meter and start."""
+    if records["fold"].any():
+        records = sort_by(records, records["meter"])
+        unfold(records)
+    records = by_meter_and_start(records)
+    infer_lengths(records, intake)
+    check_clock_changes(records, intake)
+    registers.check_kind(records, intake)
+    reading = records["event"] == 0
+    cumulative = reading & intake.of_origin(records, "cumulative")
+    if (ends := reading & ~cumulative & intake.of_origin(records, "ends")).any():
+        days = ends & (records["minutes"] == 1440)
+        records["start"][days] = add_days(records["start"][days], -1, intake.options.timezone)
+        records["start"] -= (ends & ~days) * records["minutes"].astype(np.int64) * MINUTE
+    if (power := records["mean_power"]).any():
+        for name in ("kwh", "export"):
+            records[name][power] = np.round(records[name] * records["minutes"] / 60, 9)[power]
+    if cumulative.any():
+        intervals = registers.to_intervals(records.compress(cumulative), intake)
+        records = join([records.compress(~cumulative), intervals])
+    if ends.any() or cumulative.any():
+        records = by_meter_and_start(records)
+    if len(records):
+        split_net(records, intake)
+        records = merge_channels(records, intake)
+        screen(records, intake)
+    return records
+
+
+def _check_lengths(intake: Intake, totals: Totals) -> None:
+    for (index, what), problem in intake.problems.items():
+        if what == BAD_LENGTH and not totals.readings:
+            raise InputError(
+                f"{intake.origins[index].at(problem.lines[0])}: intervals must be 5, 10, 15, 30 "
+                "or 60 minutes or a day long; if they are and have gaps between, give --minutes"
+            )
+
+
+def _to_frame(records: Records, ids: pl.Series) -> pl.DataFrame:
+    def column(name: str) -> pl.Series:
+        return pl.Series(np.ascontiguousarray(records[name]), nan_to_null=True)
+
+    schema = frame_schema()
+    minutes = records["minutes"]
+    minutes[(records["event"] > 0) & (minutes == 0)] = 30
+    return pl.DataFrame(
+        {
+            "meter_id": ids.gather(column("meter")),
+            "start": column("start").cast(schema["start"]),
+            "minutes": column("minutes"),
+            "kwh": column("kwh"),
+            "export_kwh": column("export"),
+            "estimated": column("estimated"),
+            "event": pl.Series([None, *EVENTS], dtype=schema["event"]).gather(column("event")),
+        }
+    )
