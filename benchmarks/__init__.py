@@ -1,0 +1,1 @@
+"""Speed and size on real Kafka and Redis. See docs/benchmarks.md."""

@@ -1,0 +1,44 @@
+"""Runs a contender on a backlog. Their pins conflict with ours, so they have an environment."""
+
+import os
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+from benchmarks.backlog import Backlog, Run
+from meterwatch.messages import Alert
+from producers.kafka.client import admin_client
+
+ROOT = Path(__file__).parents[1]
+PEERS = ("bytewax==0.21.1", "quixstreams==3.28.1")
+
+
+@cache
+def peers_python() -> Path:
+    folder = ROOT / ".stack" / "peers"
+    python, uv = folder / "bin" / "python", Path(sys.executable).with_name("uv")
+    if not python.exists():
+        subprocess.run([uv, "venv", "--quiet", "--python", sys.executable, folder], check=True)
+    install = [uv, "pip", "install", "--quiet", "--python", python, "--editable", ROOT, *PEERS]
+    subprocess.run(install, check=True)
+    return python
+
+
+def run_contender(module: str, backlog: Backlog, expected: list[Alert]) -> Run:
+    topic = f"{backlog.topics.alerts}.{module}"
+    with admin_client(backlog.settings) as admin:
+        admin.create_topics({topic: {"num_partitions": 12}}, wait_for_metadata=True)
+    backlog.store_history()
+    done = subprocess.run(
+        [peers_python(), "-m", f"benchmarks.contenders.{module}", topic, str(backlog.readings)],
+        env=os.environ
+        | {f"METERWATCH_{name.upper()}": value for name, value in backlog.where.items()}
+        | {"PYTHONPATH": str(ROOT), "PYTHONWARNINGS": "ignore"},
+        cwd=backlog.stack.folder,
+        stdout=subprocess.PIPE,
+        check=True,
+        timeout=1800,
+    )
+    backlog.check_alerts(module, expected, topic)
+    return Run(backlog.readings, float(done.stdout.split()[-1]))

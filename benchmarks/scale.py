@@ -1,0 +1,33 @@
+"""What a large fleet costs: CPU for each reading, and memory for each meter."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.backlog import Backlog, Stack, cpu_seconds
+from benchmarks.figures import Figure, Sizes, at_most
+from benchmarks.throughput import one_worker
+
+
+def large_fleet(stack: Stack, sizes: Sizes) -> Iterator[Figure]:
+    small, meters = one_worker(stack, sizes), sizes.large_fleet
+    with Backlog(stack, meters) as backlog:
+        backlog.hold()
+        backlog.fill(days=1)
+        backlog.store_history()
+        with backlog.workers() as (worker,):
+            before = cpu_seconds(stack.redis)
+            (run,) = backlog.drain([worker])
+            redis_seconds = cpu_seconds(stack.redis) - before
+            status = Path(f"/proc/{worker.process.pid}/status").read_text()
+            peak = int(status.split("VmHWM:")[1].split()[0]) * 1024
+            stored = stack.redis.client.info("memory")["used_memory_rss"]
+    name = f"{meters:,} meters"
+    growth, detail = small.rate / run.rate - 1, f"{run.rate:,.0f} per CPU-second; "
+    yield at_most(
+        f"{name}: cost of a reading, against {sizes.meters:,}", growth, 0.3, "{:+.0%}", detail
+    )
+    yield at_most(f"{name}: the worker's peak memory a meter", peak / meters / 1e3, 10, "{:.1f} KB")
+    yield at_most(f"{name}: Redis's memory a meter", stored / meters / 1e3, 10, "{:.1f} KB")
+    yield Figure(
+        f"{name}: readings per CPU-second of Redis", f"{run.readings / redis_seconds:,.0f}"
+    )
