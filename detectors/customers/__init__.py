@@ -1,0 +1,1 @@
+"""The theft model that learns from labelled customers: thief or not, with no onset."""
