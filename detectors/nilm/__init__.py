@@ -1,0 +1,1 @@
+"""Appliance watts from the mains: a light conditional GAN, trained centrally or federated."""

@@ -1,0 +1,114 @@
+"""The other loads of a home, which the generator must learn to leave alone."""
+
+import numpy as np
+from numpy.random import Generator
+
+from detectors.nilm.grid import WINDOW
+from detectors.nilm.shapes import (
+    Trace,
+    joined,
+    motor,
+    settling,
+    slots,
+    spread,
+    steady,
+    thermostat,
+    wander,
+)
+
+
+def _uses(rng: Generator, watts: float, shortest: float, longest: float, most: int) -> Trace:
+    """A resistive element, which is flat but for a few seconds as it warms."""
+    parts, excess = [], rng.uniform(0, 0.04)
+    for _ in range(rng.integers(1, most + 1)):
+        length = slots(rng, shortest, longest)
+        use = steady(rng, length, watts, 0.0015) * settling(length, excess, 2)
+        parts += [use, np.zeros(slots(rng, 1, 80))]
+    return joined(parts)
+
+
+def _cycling(
+    rng: Generator, watts: float, length: int, first: int, shortest: float, longest: float
+) -> Trace:
+    on = slots(rng, shortest, longest)
+    off = int(on * spread(rng, 0.7, 5)) + 1
+    return thermostat(rng, length, first, on, off) * steady(rng, length, watts, 0.002)
+
+
+def kettle(rng: Generator) -> Trace:
+    return _uses(rng, rng.uniform(1950, 3100), 0.6, 4.5, 4)
+
+
+def toaster(rng: Generator) -> Trace:
+    return _uses(rng, spread(rng, 700, 1600), 1.3, 6, 2)
+
+
+def hair_dryer(rng: Generator) -> Trace:
+    watts = rng.uniform(1100, 2000)
+    return joined(
+        steady(rng, slots(rng, 0.5, 6), watts * share, 0.004)
+        for share in (1, *rng.choice([0, 0.3, 0.55, 1], rng.integers(0, 4)))
+    )
+
+
+def coffee_maker_or_iron(rng: Generator) -> Trace:
+    return _cycling(rng, spread(rng, 700, 2200), slots(rng, 8, 70), slots(rng, 1, 9), 0.15, 0.8)
+
+
+def oven(rng: Generator) -> Trace:
+    return _cycling(rng, spread(rng, 1900, 4400), slots(rng, 15, 110), slots(rng, 5, 15), 0.5, 3.5)
+
+
+def hob(rng: Generator) -> Trace:
+    return _cycling(rng, spread(rng, 400, 2500), slots(rng, 6, 50), slots(rng, 0.5, 8), 0.1, 0.8)
+
+
+def water_heater_or_shower(rng: Generator) -> Trace:
+    watts = rng.uniform(2700, 4700) if rng.random() < 0.6 else rng.uniform(7000, 10_500)
+    return _uses(rng, watts, 3, 12 if watts > 5000 else 50, 3)
+
+
+def room_heater(rng: Generator) -> Trace:
+    return _cycling(rng, spread(rng, 500, 3000), slots(rng, 20, 300), slots(rng, 8, 90), 2, 20)
+
+
+def cooling_or_blower(rng: Generator) -> Trace:
+    watts, on, off, parts = spread(rng, 330, 3800), slots(rng, 4, 30), slots(rng, 5, 50), []
+    excess = rng.uniform(-0.2, 0.1)
+    for _ in range(rng.integers(1, 10)):
+        length = int(on * rng.lognormal(0, 0.25))
+        parts += [motor(rng, length, watts, 2, 0.008) * settling(length, excess, 40)]
+        parts += [np.zeros(int(off * rng.lognormal(0, 0.25)))]
+    return joined(parts)
+
+
+def vacuum_or_tool(rng: Generator) -> Trace:
+    watts, parts = spread(rng, 250, 1700), []
+    for _ in range(rng.integers(1, 5)):
+        length = slots(rng, 0.1, 7)
+        parts += [motor(rng, length, watts, 0.8, 0.02) * (1 + 0.05 * wander(rng, length, 4))]
+        parts += [np.zeros(slots(rng, 0.2, 20))]
+    return joined(parts)
+
+
+def electronics(rng: Generator) -> Trace:
+    length = slots(rng, 15, 300)
+    restless = wander(rng, length, slots(rng, 0.05, 2)) * spread(rng, 0.01, 0.2)
+    return spread(rng, 20, 280) * np.abs(1 + restless)
+
+
+def small_load(rng: Generator) -> Trace:
+    return _uses(rng, spread(rng, 15, 500), 0.2, 30, 4)
+
+
+def standing_load(rng: Generator) -> Trace:
+    """What never switches off."""
+    drift = wander(rng, WINDOW, slots(rng, 1, 60)) * spread(rng, 0.3, 6)
+    return np.abs(spread(rng, 20, 400) + drift + rng.normal(0, spread(rng, 0.1, 4), WINDOW))
+
+
+DISTRACTORS = (
+    *(kettle, kettle, toaster, hair_dryer, coffee_maker_or_iron, oven, oven, hob),
+    *(water_heater_or_shower, room_heater, cooling_or_blower, vacuum_or_tool),
+    *(electronics, electronics, electronics, small_load, small_load),
+)

@@ -1,0 +1,138 @@
+"""Training windows: metered and drawn traces, scaled, stretched, summed and measured again."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+from numpy.random import Generator
+
+from detectors.nilm.distractors import DISTRACTORS, standing_load
+from detectors.nilm.grid import GAP, MINUTE, SLOT_SECONDS, WINDOW, Watts
+from detectors.nilm.homes import Home
+from detectors.nilm.shapes import Trace, slots, spread, stretched
+from detectors.nilm.signatures import SIGNATURES
+from detectors.nilm.traces import FRIDGE, LIGHTING, Traces, take_apart
+from meterwatch.power_messages import APPLIANCES
+
+# The paper's 0.5, but for the two that nearly every home has running.
+_PRESENCE = (0.88, 0.5, 0.5, 0.5, 0.85)
+# The share of each appliance's traces that are metered, where any were.
+_METERED = (0.35, 0.3, 0.4, 0.3, 0.7)
+
+
+class _Shelf:
+    """Recent draws. Drawing costs more than mixing, so each is used a few times."""
+
+    def __init__(self, rng: Generator, draw: Callable[[], Trace]) -> None:
+        self._rng, self._draw = rng, draw
+        self._traces: list[Trace] = []
+
+    def take(self) -> Trace:
+        if len(self._traces) < 8 or self._rng.random() < 0.2:
+            self._traces = [*self._traces[-255:], self._draw()]
+        return self._traces[self._rng.integers(len(self._traces))]
+
+
+class Mixer:
+    """`as_metered` is the share of windows that are a home's own, unchanged."""
+
+    def __init__(self, homes: Sequence[Home], seed: int, as_metered: float = 0.1) -> None:
+        self._rng = rng = np.random.default_rng(seed)
+        self._as_metered = as_metered
+        self._homes = [traces for traces in map(take_apart, homes) if len(traces.labelled)]
+        self._appliances = [_Shelf(rng, partial(self._trace, a)) for a in range(len(APPLIANCES))]
+        self._others = _Shelf(rng, lambda: DISTRACTORS[rng.integers(len(DISTRACTORS))](rng))
+        self._standing = _Shelf(rng, partial(standing_load, rng))
+
+    def batch(self, size: int) -> tuple[Watts, Watts]:
+        """The mains, size x WINDOW, and the labels, size x appliances x WINDOW."""
+        mains = np.empty((size, WINDOW), np.float32)
+        labels = np.zeros((size, len(APPLIANCES), WINDOW), np.float32)
+        for window in range(size):
+            if self._homes and self._rng.random() < self._as_metered:
+                home, span = self._somewhere(1.0)
+                mains[window], labels[window] = home.mains[span], home.labels[:, span]
+            else:
+                mains[window] = self._measured(self._mixture(labels[window]))
+        return mains, np.where(np.isnan(mains)[:, None], np.float32("nan"), labels)
+
+    def _mixture(self, labels: Watts) -> Trace:
+        rng = self._rng
+        if self._homes and rng.random() < 0.55:
+            home, span = self._somewhere(spread(rng, 0.8, 1.25))
+            mains = home.rest[span] * np.float64(spread(rng, 0.7, 1.35)) + rng.uniform(0, 80)
+            # An appliance without a sub-meter may be anywhere in the rest.
+            labels[np.isnan(home.labels[:, span[WINDOW // 2]])] = np.nan
+            others = rng.poisson(0.8)
+        else:
+            mains, others = self._standing.take().copy(), rng.poisson(rng.uniform(0.5, 6))
+        for _ in range(others):
+            mains += self._placed(self._others.take()) * rng.uniform(0.95, 1.05)
+        for appliance, shelf in enumerate(self._appliances):
+            if rng.random() < _PRESENCE[appliance] and not np.isnan(labels[appliance, 0]):
+                lasting = appliance in (FRIDGE, LIGHTING)
+                trace = self._cropped(shelf.take()) if lasting else self._placed(shelf.take())
+                if appliance == FRIDGE and rng.random() < 0.06:
+                    trace = trace + self._cropped(shelf.take())
+                labels[appliance] = trace = trace * rng.uniform(0.95, 1.05)
+                mains += self._apparent(trace, appliance)
+        return mains
+
+    def _apparent(self, trace: Trace, appliance: int) -> Trace:
+        """Many meters report VA, in which a motor looks larger than it is."""
+        if appliance == LIGHTING or self._rng.random() < 0.55:
+            return trace
+        return trace + np.minimum(trace, 250) * self._rng.uniform(0, 0.5)
+
+    def _measured(self, mains: Trace) -> Trace:
+        """As a meter reports it: with the supply's drift, at its own rate, with gaps."""
+        rng, ticks = self._rng, np.arange(WINDOW)
+        mains *= 1 + spread(rng, 0.0005, 0.005) * rng.standard_normal(WINDOW)
+        if rng.random() < 0.6:
+            blur = rng.uniform(0.1, 0.6)
+            mains[:-1] += blur * np.diff(mains)
+        if rng.random() < 0.35:
+            period = rng.choice([4, 5, 6, 6, 8, 8, 8, 10]) / SLOT_SECONDS
+            read = np.arange(rng.random() * period, WINDOW, period).astype(int)
+            mains = np.interp(ticks, read, mains[read])
+        if rng.random() < 0.06:
+            mains[: rng.integers(WINDOW - 15 * MINUTE)] = np.nan
+        if rng.random() < 0.1:
+            start = rng.integers(WINDOW)
+            mains[start : start + GAP + slots(rng, 0.1, 60)] = np.nan
+        return np.abs(mains.round() if rng.random() < 0.3 else mains)
+
+    def _trace(self, appliance: int) -> Trace:
+        rng = self._rng
+        if self._homes and rng.random() < _METERED[appliance]:
+            stretch = spread(rng, 0.7, 1.4)
+            home, span = self._somewhere(stretch)
+            if appliance in (FRIDGE, LIGHTING):
+                trace = home.labels[appliance, span].astype(float)
+                if not np.isnan(trace).any():
+                    return trace * spread(rng, *((0.7, 1.4) if appliance == FRIDGE else (0.4, 1.3)))
+            elif owned := [h.runs[appliance] for h in self._homes if h.runs[appliance]]:
+                runs = owned[rng.integers(len(owned))]
+                run = stretched(runs[rng.integers(len(runs))].astype(float), stretch)
+                usual = np.percentile(run, 90)
+                # A heater or magnetron is bounded by its circuit, so a large one mostly shrinks.
+                return run * spread(rng, 0.72, 1.1 if usual > 1500 else 1.45)
+        return SIGNATURES[appliance](rng)
+
+    def _somewhere(self, stretch: float) -> tuple[Traces, np.ndarray]:
+        """A home, and the slots of a window whose middle is labelled."""
+        home = self._homes[self._rng.integers(len(self._homes))]
+        middle = home.labelled[self._rng.integers(len(home.labelled))]
+        offsets = ((np.arange(WINDOW) - WINDOW // 2) / stretch).astype(int)
+        return home, (middle + offsets) % len(home.mains)
+
+    def _cropped(self, trace: Trace) -> Trace:
+        start = self._rng.integers(len(trace) - WINDOW + 1)
+        return trace[start : start + WINDOW]
+
+    def _placed(self, run: Trace) -> Trace:
+        """Anywhere that leaves some of it in the window."""
+        start = self._rng.integers(-len(run) // 2, WINDOW)
+        window, inside = np.zeros(WINDOW), run[max(-start, 0) : WINDOW - start]
+        window[max(start, 0) :][: len(inside)] = inside
+        return window

@@ -1,0 +1,61 @@
+"""The pieces from which appliance signatures are drawn. Lengths are in slots."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from detectors.nilm.grid import MINUTE
+
+Trace = NDArray[np.float64]
+
+
+def spread(rng: Generator, low: float, high: float) -> float:
+    """A draw that is uniform in its logarithm."""
+    return float(low * (high / low) ** rng.random())
+
+
+def slots(rng: Generator, low_minutes: float, high_minutes: float) -> int:
+    return max(1, round(spread(rng, low_minutes, high_minutes) * MINUTE))
+
+
+def steady(rng: Generator, length: int, watts: float, noise: float = 0.003) -> Trace:
+    return watts * (1 + noise * rng.standard_normal(length))
+
+
+def settling(length: int, excess: float, settle: float) -> Trace:
+    """A factor that starts at 1 + `excess` and falls to 1."""
+    return 1 + excess * np.exp(-np.arange(length) / settle)
+
+
+def motor(rng: Generator, length: int, watts: float, inrush: float, noise: float) -> Trace:
+    """The meter catches a different part of the inrush at each start."""
+    trace = steady(rng, length, watts, noise)
+    trace[0] += watts * inrush * rng.random() ** 2
+    return trace
+
+
+def thermostat(rng: Generator, length: int, first: int, on: int, off: int) -> Trace:
+    """1 while an element heats and 0 while it rests: one long spell, then shorter ones."""
+    count = 2 * (length // (on + off) + 2)
+    spells = np.tile([on, off], count) * rng.lognormal(0, rng.uniform(0.02, 0.25), 2 * count)
+    drift = np.linspace(1, rng.uniform(0.3, 1), count)
+    spells[::2] *= drift
+    spells[0] = first
+    return np.resize(np.repeat(np.tile([1.0, 0.0], count), np.ceil(spells).astype(int)), length)
+
+
+def wander(rng: Generator, length: int, hold: int) -> Trace:
+    """Noise of unit size that changes over about `hold` slots."""
+    knots = rng.standard_normal(length // hold + 2)
+    return np.interp(np.arange(length) / hold, np.arange(len(knots)), knots)
+
+
+def stretched(trace: Trace, factor: float) -> Trace:
+    """Slots are repeated or dropped, so that switches stay sharp."""
+    return trace[(np.arange(max(1, int(len(trace) * factor))) / factor).astype(int)]
+
+
+def joined(parts: Iterable[Trace]) -> Trace:
+    return np.concatenate(list(parts))
