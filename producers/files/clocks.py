@@ -25,10 +25,6 @@ class Instants(NamedTuple):
     at_skip: Mask  # an end stamp on either edge of the skipped hour
 
 
-def is_fixed(zone: str) -> bool:
-    return zone == "UTC" or zone.startswith("Etc/")
-
-
 def to_utc(wall: Times, zone: str, *, ends: bool = False) -> Instants:
     """An interval that ends as the clocks change may be stamped by the old clock or the new."""
     instants = Instants(wall.copy(), np.zeros(len(wall), np.int16), np.zeros(len(wall), np.bool_))

@@ -36,7 +36,7 @@ def format_of(source: Source, options: ReadOptions) -> Format:
     if options.columns:
         return "table"
     opening = next((line for line in head[:10] if re.match(r'"?[12]00\W', line)), "")
-    if _NEM.match(opening) and ("NEM1" in opening.upper() or _has_interval_record(head)):
+    if _NEM.match(opening[:200]) and ("NEM1" in opening.upper() or _has_interval_record(head)):
         return "nem12"
     return "cer" if _CER.fullmatch(head[0]) else "table"
 

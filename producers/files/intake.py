@@ -21,6 +21,8 @@ _ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d\d")
 def clean_id(text: str) -> str:
     """A meter id without its padding, or the guard that keeps it text in a spreadsheet."""
     text = unicodedata.normalize("NFC", text).strip("\0").strip()
+    # A column of numbers with a blank in it comes out of many programs as 123.0.
+    text = text[:-2] if text.endswith(".0") and text[:-2].isdigit() else text
     return text[2:-1] if text.startswith('="') and text.endswith('"') else text.removeprefix("'")
 
 
@@ -83,7 +85,7 @@ class Intake:
         return values.take(records["origin"])
 
     def at(self, record: Any) -> str:
-        return self.origins[record["origin"]].at(record["line"])
+        return self.origins[int(record["origin"])].at(record["line"])
 
     def note(self, text: str) -> None:
         self.notes[text] = None

@@ -14,6 +14,7 @@ from typing import Literal
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from meterwatch.errors import InputError
 from meterwatch.messages import EVENTS
@@ -34,7 +35,7 @@ from producers.files.power import is_power_table
 from producers.files.records import DAY, MINUTE
 from producers.files.screening import BAD_LENGTH, screen, split_net
 from producers.files.sources import Source, find_sources
-from producers.files.spool import Keys, Records, Spool, join, sort_by
+from producers.files.spool import Keys, Records, Spool, ahead, join, sort_by
 from producers.files.tables import Table, frame_table
 from producers.files.text import NoReadingsError
 from producers.files.wide import lengthen
@@ -142,15 +143,14 @@ def _frames(
     hidden = intake.options.quiet or not say
     with closing(Spool(_KEYS["meter"])) as parsed, closing(Spool(_KEYS[order])) as settled:
         with nullcontext() if hidden else progress("Reading", None):
-            for chunk in chunks:
+            for chunk in ahead(chunks):
                 parsed.add(chunk)
         # Ranks by id make the result the same whatever the order of the rows.
         ids = pl.Series(list(intake.meters), dtype=pl.String)
         rank = np.argsort(ids.arg_sort().to_numpy()).astype(np.uint32)
         with nullcontext(int) if hidden else progress("Ordering", parsed.rows) as advance:
-            for records in parsed.groups():
+            for records in ahead(_in_order(group, rank) for group in parsed.groups()):
                 advance(len(records))
-                records["meter"] = rank[records["meter"]]
                 records = _settle(records, intake)
                 totals.add(records)
                 settled.add(records.compress(records["kept"]) if only_kept else records)
@@ -158,18 +158,22 @@ def _frames(
         if say:
             tell(intake, totals)
         ids = ids.sort()
-        for records in settled.groups():
-            records = sort_by(records, records["start" if order == "time" else "meter"])
-            frame = _to_frame(records, ids)
+        field = "start" if order == "time" else "meter"
+        groups = settled.groups(large=order == "fleet")
+        for frame in ahead(_to_frame(sort_by(group, group[field]), ids) for group in groups):
             yield frame.drop("event") if only_kept and not totals.events else frame
 
 
-def _settle(records: Records, intake: Intake) -> Records:
-    """Make finished readings of the records of some whole meters, by meter and start."""
+def _in_order(records: Records, rank: NDArray[np.uint32]) -> Records:
+    records["meter"] = rank[records["meter"]]
     if records["fold"].any():
         records = sort_by(records, records["meter"])
         unfold(records)
-    records = by_meter_and_start(records)
+    return by_meter_and_start(records)
+
+
+def _settle(records: Records, intake: Intake) -> Records:
+    """Make finished readings of the records of some whole meters, by meter and stamp."""
     infer_lengths(records, intake)
     check_clock_changes(records, intake)
     registers.check_kind(records, intake)

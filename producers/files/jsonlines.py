@@ -68,6 +68,6 @@ def _spread_lists(source: Source, frame: pl.DataFrame, columns: list[str]) -> pl
             raise InputError(f"{source.name}, line {odd['line'][0]}: the lists differ in length")
     items = items.with_columns(nth=pl.int_ranges(count), listed=count > 1).explode("nth")
     return items.with_columns(
-        pl.col(columns).list.get("nth", null_on_oob=True).str.strip_chars(),
+        pl.col(columns).list.get("nth", null_on_oob=True).str.strip_chars(' "'),
         nth=pl.when("listed").then("nth"),
     ).drop("listed")

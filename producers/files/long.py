@@ -49,8 +49,8 @@ class Rows:
         return sum(parts[1:], parts[0]) if parts else np.full(chunk.height, np.nan)
 
     def screen(self, chunk: pl.DataFrame, time: Times, meters: Times, ignored: Mask) -> Mask:
-        """Which rows say whose they are and when. The others are reported, unless they are empty."""
-        usable = (time != NO_TIME) & (meters > 0) & ~ignored
+        """Which rows say whose they are and when. The others are reported, unless empty."""
+        usable: Mask = (time != NO_TIME) & (meters > 0) & ~ignored
         lost = np.flatnonzero(~usable & ~ignored)
         if len(lost):
             cells = pl.col(str(c) for c in self.taken if c >= 0).cast(pl.String).str.strip_chars()

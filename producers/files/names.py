@@ -55,8 +55,8 @@ _REGISTER = re.compile(
 _LENGTH = re.compile(
     "(interval|duration|length|period)?(in)?min(ute)?s?|(interval)?(length|duration)|pas(enminutes)?"
 )
-_SLOT = re.compile(r"\D*?(\d\d?)[:.h](\d\d)(?::00)?\s*([ap]m)?(\s*(-|–|to)\s*\d.*)?\D*")  # noqa: RUF001
-_SLOT_NUMBER = re.compile(r"(?:[a-z]+ ?)*(\d{1,3})(?: k?wh?)?")
+_SLOT = re.compile(r"\D*?(\d\d?)[:.h](\d\d)(?::00)?\s*([ap]m)?(\s*(-|–|to| )\s*\d.*)?\D*")  # noqa: RUF001
+_SLOT_NUMBER = re.compile(r"[a-z ]*(\d{1,3})(?: k? ?wh?)?")
 _DATE = re.compile(
     r"\d{1,4}([-/.])\d\d?\1\d{1,4}([ t].*)?|(19|20)\d{6}|\d\d?[ -][a-z]{3,9}[ -]\d{2,4}"
 )
@@ -65,7 +65,9 @@ _NUMBER = re.compile(r"-?[\d.,]+")
 
 @lru_cache(maxsize=4096)
 def words(name: str) -> str:
-    plain = "".join(c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
+    plain = "".join(
+        c for c in unicodedata.normalize("NFKD", name[:200]) if not unicodedata.combining(c)
+    )
     return re.sub(r"[\W_]+", " ", plain.casefold()).strip()
 
 
@@ -122,7 +124,9 @@ def slot_times(names: Sequence[str]) -> dict[int, tuple[int, bool]]:
     slots = {}
     for index, name in enumerate(names):
         # Excel keeps a time as an hour of its day zero, and 24:00 as the next day.
-        name = re.sub(r"^1900-01-01 00", "24", re.sub(r"^1899-12-3\d ", "", name.lower().strip()))
+        name = re.sub(
+            r"^1900-01-01 00", "24", re.sub(r"^1899-12-3\d ", "", name[:60].lower().strip())
+        )
         if match := _SLOT.fullmatch(name):
             hour = int(match[1]) % 12 + 12 * (match[3] == "pm") if match[3] else int(match[1])
             slots[index] = (hour * 60 + int(match[2]), bool(match[4]))

@@ -1,4 +1,4 @@
-"""AEMO's NEM12: a 200 record opens a channel, each 300 is a day of it, and 400s grade its values."""
+"""AEMO's NEM12: a 200 record opens a channel, each 300 is a day, and 400s grade its values."""
 
 import re
 from collections.abc import Iterator

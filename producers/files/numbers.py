@@ -62,7 +62,7 @@ class Numbers:
         mark = self.mark or "point"
         written = text.unique()
         codes = text.cast(pl.Enum(written)).to_physical()
-        tidy = _tidy(written)
+        tidy = _tidy(written).str.strip_suffix(self.origin.unit.lower()).str.strip_chars()
         fits = tidy.str.contains(_pattern(mark))
         if (other := ~fits & tidy.str.contains(_pattern(_OTHER[mark]))).any():
             row = other[codes].arg_true()[0]

@@ -25,7 +25,7 @@ from producers.files.long import Rows
 from producers.files.options import ReadOptions
 from producers.files.records import DAY, HOUR, NO_TIME, SECOND, changes, new_records
 from producers.files.sources import find_sources
-from producers.files.spool import Keys, Records, Spool, sort_by
+from producers.files.spool import Keys, Records, Spool, ahead, sort_by
 from producers.files.tables import Table, frame_table
 from producers.files.text import NoReadingsError
 from producers.files.units import unit_in
@@ -177,7 +177,9 @@ def _parse_table(table: Table, intake: Intake) -> Iterator[Records]:
 
 
 def _by_meter(samples: Records) -> Keys:
-    return samples["meter"].astype(np.int64) << 17 | np.clip(samples["start"] // DAY, 0, 100_000)
+    day = np.clip(samples["start"] // DAY, 0, 100_000)
+    keys: Keys = samples["meter"].astype(np.int64) << 17 | day
+    return keys
 
 
 def _by_time(samples: Records) -> Keys:
@@ -196,7 +198,7 @@ def _frames(chunks: Iterator[Records], intake: Intake) -> Iterator[pl.DataFrame]
         closing(Spool(_by_time if options.by_time else _by_meter)) as ordered,
     ):
         with nullcontext() if options.quiet else progress("Reading", None):
-            for samples in chunks:
+            for samples in ahead(chunks):
                 labelled |= {name for name in APPLIANCES if not np.isnan(samples[name]).all()}
                 parsed.add(samples)
             for samples in parsed.groups():
@@ -222,7 +224,7 @@ def _frames(chunks: Iterator[Records], intake: Intake) -> Iterator[pl.DataFrame]
         tell(
             intake, ", ".join(parts + [f"labels for {' '.join(columns[1:])}"] * (len(columns) > 1))
         )
-        for samples in ordered.groups():
+        for samples in ordered.groups(large=True):
             samples = sort_by(samples, samples["start" if options.by_time else "meter"])
             unknown = samples["seconds"] == 0
             samples["seconds"][unknown] = seconds[samples["meter"][unknown]]

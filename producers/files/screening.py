@@ -9,7 +9,7 @@ from meterwatch.limits import FIRST_YEAR, MAX_AHEAD_SECONDS
 from meterwatch.messages import MINUTES
 from producers.files.clocks import to_wall
 from producers.files.intake import Intake
-from producers.files.records import DAY, MINUTE, SECOND, Mask, changes
+from producers.files.records import DAY, MINUTE, SECOND, Mask, Times, changes
 from producers.files.spool import Records
 
 # No supply point draws this much, so a value beyond it is an error code under any `max_kw`.
@@ -50,12 +50,12 @@ def screen(records: Records, intake: Intake) -> None:
     reading = records["event"] == 0
     valued = ~(np.isnan(kwh) & np.isnan(export))
     high = np.fmax(kwh, export)
-    daily = minutes == 1440
+    zone = intake.options.timezone
     last = int(time.time() + MAX_AHEAD_SECONDS) * SECOND
     faults = {
         BAD_LENGTH: ~np.isin(minutes, MINUTES, kind="table"),
         f"rejected as before {FIRST_YEAR} or in the future": (start < _FIRST) | (start > last),
-        "rejected as off the grid of its interval": ~daily & _off_grid(start, minutes),
+        "rejected as off the grid of its interval": _off_grid(start, minutes, zone),
         "rejected as negative": (kwh < 0) | (export < 0),
         "rejected as an error code": high > minutes * (MAX_KW / 60),
     }
@@ -71,20 +71,18 @@ def screen(records: Records, intake: Intake) -> None:
     max_kw = intake.options.max_kw
     what = f"above {max_kw:,g} kW, which detection rejects unless the setting max_kw is raised"
     intake.report_records(records, kept & (high > minutes * (max_kw / 60)), what)
-    if (daily := daily & kept).any():
-        zone = intake.options.timezone
+    if (daily := kept & (minutes == 1440)).any():
         daily[daily] = to_wall(start[daily], zone) % DAY > 60 * MINUTE
         what = f"for a day that does not start at midnight in {zone}: detection needs --timezone"
         intake.report_records(records, daily, what)
 
 
-def _off_grid(start: np.typing.NDArray[np.int64], minutes: np.typing.NDArray[np.int64]) -> Mask:
+def _off_grid(start: Times, minutes: Times, zone: str) -> Mask:
     # Hours may start on any half hour.
     grid = np.clip(minutes, 1, 30) * MINUTE
-    if (grid == grid[0]).all():
-        off: Mask = start // grid[0] * grid[0] != start
-        return off
-    off = start % grid != 0
+    off: Mask = (start % grid != 0) & (minutes != 1440)
+    if off.any():
+        off[off] = to_wall(start[off], zone) % grid[off] != 0
     return off
 
 

@@ -1,6 +1,7 @@
 """Turns paths into plain files: walks folders, keeps pipes, and expands archives within a limit."""
 
 import gzip
+import os
 import shutil
 import sys
 import zipfile
@@ -150,7 +151,7 @@ def _expand_zip(
 
 def _copy(stream: IO[bytes] | BufferedIOBase, scratch: Path, allowance: _Allowance | None) -> Path:
     descriptor, name = mkstemp(dir=scratch)
-    with open(descriptor, "wb") as file:
+    with os.fdopen(descriptor, "wb") as file:
         while block := stream.read(1 << 20):
             if allowance:
                 allowance.take(len(block))

@@ -1,19 +1,22 @@
 """An external sort: records go in in any order, and come back in bounded groups by key."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from tempfile import TemporaryFile
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-RUN_ROWS = 1 << 20
-GROUP_ROWS = 1 << 20
-# Each run keeps every 1,024th key in memory, so finding a key on disk reads one small page.
-_PAGE_ROWS = 1 << 10
+# Small runs and groups stay in the processor's cache and in memory that is already mapped.
+RUN_ROWS = 1 << 18
+MAX_GROUP_ROWS = 1 << 20
+# Each run keeps every 256th key in memory, so finding a key on disk reads one small page.
+_PAGE_ROWS = 1 << 8
 
 Records = NDArray[Any]  # of a structured dtype
 Keys = NDArray[np.int64]
+Item = TypeVar("Item")
 
 
 def sort_by(records: Records, keys: NDArray[Any]) -> Records:
@@ -37,6 +40,17 @@ def join(parts: list[Records]) -> Records:
     return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
 
 
+def ahead(items: Iterable[Item]) -> Iterator[Item]:
+    """Make each item on another thread while the one before it is in use."""
+    iterator = iter(items)
+    with ThreadPoolExecutor(1) as thread:
+        item = next(iterator, None)
+        while item is not None:
+            coming = thread.submit(next, iterator, None)
+            yield item
+            item = coming.result()
+
+
 class Spool:
     """Holds up to a run in memory, and the rest as sorted runs in a file that has no name."""
 
@@ -44,7 +58,9 @@ class Spool:
         self._key = key
         self._held: list[Records] = []
         self._file: IO[bytes] | None = None
-        self._runs: list[tuple[int, int, Keys]] = []  # first row, rows, each page's first key
+        self._runs: list[
+            tuple[int, int, Keys]
+        ] = []  # first row, rows, pages' first keys and the last
         self._keys: Keys = np.empty(0, np.int64)
         self._counts: Keys = np.empty(0, np.int64)
         self._dtype: np.dtype[Any] = np.dtype(np.uint8)
@@ -60,8 +76,12 @@ class Spool:
         self._dtype = records.dtype
         self.rows += len(records)
 
-    def groups(self) -> Iterator[Records]:
+    def groups(self, *, large: bool = False) -> Iterator[Records]:
         """Groups in key order, with no key split. A key's records keep their order of arrival."""
+        # Each group takes a piece of every run, and a piece must be worth its read.
+        rows = (
+            MAX_GROUP_ROWS if large else min(max(RUN_ROWS, len(self._runs) << 11), MAX_GROUP_ROWS)
+        )
         if not self._runs:
             if self._held:
                 yield self._take_held()
@@ -70,7 +90,7 @@ class Spool:
         assert self._file
         with self._file:
             totals = np.cumsum(self._counts)
-            cuts = np.searchsorted(totals, np.arange(GROUP_ROWS, self.rows, GROUP_ROWS), "right")
+            cuts = np.searchsorted(totals, np.arange(rows, self.rows, rows), "right")
             starts = [first for first, _, _ in self._runs]
             for cut in np.unique(np.append(cuts[cuts > 0], len(totals))):
                 ends = [self._end(run, self._keys[cut - 1]) for run in self._runs]
@@ -91,7 +111,7 @@ class Spool:
         keys = self._key(records)
         self._file = self._file or TemporaryFile(prefix="meterwatch-")  # noqa: SIM115
         self._file.write(records.view(np.uint8).data)
-        self._runs.append((self._written, len(records), keys[::_PAGE_ROWS].copy()))
+        self._runs.append((self._written, len(records), np.append(keys[::_PAGE_ROWS], keys[-1])))
         self._written += len(records)
 
         firsts = np.flatnonzero(np.diff(keys, prepend=keys[0] - 1))
@@ -103,8 +123,9 @@ class Spool:
 
     def _end(self, run: tuple[int, int, Keys], last_key: np.int64) -> int:
         first, rows, page_keys = run
-        page = max(int(np.searchsorted(page_keys, last_key, "right")) - 1, 0)
-        start = first + page * _PAGE_ROWS
+        if last_key < page_keys[0] or last_key >= page_keys[-1]:
+            return first if last_key < page_keys[0] else first + rows
+        start = first + (int(page_keys.searchsorted(last_key, "right")) - 1) * _PAGE_ROWS
         records = self._read([start], [min(start + _PAGE_ROWS, first + rows)])
         return start + int(np.searchsorted(self._key(records), last_key, "right"))
 
@@ -114,6 +135,8 @@ class Spool:
         buffer = np.empty((sum(ends) - sum(starts)) * size, np.uint8)
         filled = 0
         for start, end in zip(starts, ends, strict=True):
+            if start == end:
+                continue
             self._file.seek(start * size)
             filled += self._file.readinto(buffer[filled : filled + (end - start) * size])  # type: ignore[attr-defined]
         return buffer.view(self._dtype)

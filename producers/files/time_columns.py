@@ -1,5 +1,6 @@
 """Finds the columns that say when: a stamp, or a date with a time or a numbered period."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -15,6 +16,7 @@ from producers.files.tables import Table
 from producers.files.text import NoReadingsError
 
 Shape = Literal["stamp", "date", "clock", "number"]
+_SERIAL = re.compile(r"[3-7]\d{4}([.,]\d+)?")  # a spreadsheet's count of days
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,8 @@ def _shape(table: Table, index: int, chosen: bool) -> Shape | None:
         if ((numbers % 1 == 0) & (numbers <= 300)).sum() * 2 > len(texts):
             # An `interval` that never varies is a length.
             return None if names.key(name) == "interval" and len(texts) == 1 else "number"
-    if sum(parse_time_of_day(text) is not None for text in texts) * 2 > len(texts):
+    clocks = [text for text in texts if parse_time_of_day(text) and not _SERIAL.fullmatch(text)]
+    if len(clocks) * 2 > len(texts):
         return "clock"
     for order in ("dmy", "mdy", "ymd"):
         stamps = parse_stamps(column, order)

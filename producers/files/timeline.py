@@ -102,9 +102,9 @@ class Timeline:
         origin.ends = self.side == "end" and not (dates_only and self.columns.side != "end")
         origin.ends |= dates_only and self.options.stamps == "end"
         if (read & ~stamps.utc).any():
-            origin.zone = self.zone.removeprefix("Etc/") if "UTC" in self.zone else self.zone
+            origin.zone = "UTC" if self.zone == "Etc/UTC" else self.zone
             origin.wall_clock = self.zone == self.options.timezone
-        origin.zone = origin.zone or "their own offsets"
+        origin.zone = origin.zone or "the zone that each states"
 
     def _stamps(self, chunk: pl.DataFrame, when: When) -> Stamps:
         stamps = parse_stamps(chunk[str(when.date)], self.order)
@@ -149,7 +149,8 @@ class Timeline:
         return np.where(stated, span, 0)
 
     def _numbers(self, chunk: pl.DataFrame) -> Times:
-        text = chunk[str(self.columns.main.number)].cast(pl.String).str.strip_chars()
+        text = chunk[str(self.columns.main.number)].cast(pl.String)
+        text = text.str.normalize("NFKC").str.strip_chars()
         numbers = text.cast(pl.Float64, strict=False).to_numpy()
         whole = (numbers >= 0) & (numbers <= 300) & (numbers == np.floor(numbers))
         return np.where(whole, numbers, -1).astype(np.int64)

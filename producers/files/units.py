@@ -37,5 +37,5 @@ _SPELLINGS = [
 
 
 def unit_in(text: str) -> Unit | None:
-    words = re.sub(r"[^a-z]+", " ", text.lower())
+    words = re.sub(r"\b([km]) (?=wh?\b)", r"\1", re.sub(r"[^a-z]+", " ", text.lower()))
     return next((unit for pattern, unit in _SPELLINGS if pattern.search(words)), None)

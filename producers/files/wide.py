@@ -12,7 +12,8 @@ from producers.files.options import ReadOptions
 from producers.files.tables import Table
 from producers.files.units import unit_in
 
-CHUNK_READINGS = 1 << 19
+CHUNK_READINGS = 1 << 18
+_TOTALS = r"(?i)^(grand |sub)?(totals?|totale|sum|summe|average|mean):?$"
 
 
 def lengthen(table: Table, options: ReadOptions) -> Table:
@@ -39,6 +40,7 @@ def lengthen(table: Table, options: ReadOptions) -> Table:
 
     def chunks() -> Iterator[pl.DataFrame]:
         for chunk in table.chunks():
+            chunk = chunk.filter(~_is_filler(chunk, others, list(slots)))
             for part in chunk.iter_slices(max(CHUNK_READINGS // len(slots), 1)):
                 row, slot = np.divmod(np.arange(part.height * len(slots)), len(slots))
                 cells = [part[str(index)] for index in slots]
@@ -53,6 +55,20 @@ def lengthen(table: Table, options: ReadOptions) -> Table:
     value = f"usage {unit.symbol if unit else ''}"
     long_names = [*(table.names[index] for index in kept), label, "minutes", value]
     return replace(table, names=long_names, chunks=chunks, wide_names=table.names)
+
+
+def _is_filler(chunk: pl.DataFrame, others: list[int], slots: list[int]) -> pl.Series:
+    """Empty rows, and a row of totals, which would pass for a meter."""
+    cells = pl.col(str(index) for index in others or slots).cast(pl.String).str.strip_chars()
+    unnamed = pl.all_horizontal((cells == "").fill_null(True))
+    first = pl.col(str(min(others or slots))).cast(pl.String).str.strip_chars()
+    totals = first.str.contains(_TOTALS).fill_null(False)
+    filler, unnamed_rows = chunk.select(totals=totals, unnamed=unnamed)
+    if unnamed_rows.any():
+        values = pl.col(map(str, slots)).cast(pl.String).str.strip_chars()
+        blank = chunk.filter(unnamed_rows).select(pl.all_horizontal(values.fill_null("") == ""))
+        filler = filler.scatter(unnamed_rows.arg_true(), blank.to_series())
+    return filler
 
 
 def _slot_starts(

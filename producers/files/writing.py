@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable
 from contextlib import nullcontext
+from io import BytesIO
 from itertools import chain
 from pathlib import Path
 
@@ -22,8 +23,11 @@ def write_csv(frames: Iterable[pl.DataFrame], out: Path | None) -> None:
         file.write(f"{','.join(first.columns)}\n".encode())
         for frame in chain([first], frames):
             if frame.height:
-                file.flush()
-                _as_text(frame).write_csv(file, include_header=False, float_scientific=False)
+                for part in _as_text(frame).iter_slices(1 << 18):
+                    # Through Python, a closed pipe is an error that the command line knows.
+                    text = BytesIO()
+                    part.write_csv(text, include_header=False, float_scientific=False)
+                    file.write(text.getbuffer())
 
 
 def _as_text(frame: pl.DataFrame) -> pl.DataFrame:
