@@ -2,32 +2,23 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from typing import Any
 
 import numpy as np
 from msgspec import UNSET
 from numpy.typing import NDArray
 
 from detectors.calendar import Calendar
-from meterwatch.limits import FIRST_YEAR, LAST_YEAR, LATE_DAYS, MAX_ID_BYTES
 from meterwatch.messages import EVENTS, Alert, IntervalReading
 from meterwatch.readings import Outcome, Readings
 from meterwatch.settings.detection import DetectionSettings
 from streams.columns import flatten, microseconds
 from streams.engine import Engine, Fleet, survey
+from streams.refusals import refusals_of
 from streams.stream import Batch, Census, Processed, Refusal
 
 MINUTE_US = 60_000_000
-_EXPLANATIONS = {
-    Outcome.LATE: f"more than {LATE_DAYS} days behind the meter's newest reading",
-    Outcome.BAD_METER_ID: f"meter_id is longer than {MAX_ID_BYTES} bytes",
-    Outcome.OUT_OF_RANGE: f"start is not between {FIRST_YEAR} and {LAST_YEAR}",
-    Outcome.FUTURE: "start is more than a day after the message's Kafka timestamp",
-    Outcome.OFF_GRID: "start does not fit an interval of that length",
-    Outcome.NEGATIVE: "the energy is negative",
-    Outcome.IMPLAUSIBLE: "the mean power is above max_kw",
-    Outcome.FAR_AHEAD: "a lone reading far ahead of the meter's others",
-    Outcome.TOO_MANY_METERS: "the partition already holds max_meters meters",
-}
+_refusals = refusals_of
 
 
 def to_readings(
@@ -63,36 +54,29 @@ def to_readings(
     start = microseconds([message.start for message in messages])
     minutes = np.fromiter([message.minutes for message in messages], np.int16, len(messages))
     estimated = np.frombuffer(bytearray([message.estimated for message in messages]), np.bool_)
+    columns: list[NDArray[Any]] = [meter, start, minutes, estimated, events]
     if lengths is not None:
+        columns = [np.repeat(column, lengths) for column in columns]
         place = np.arange(len(kwh)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
-        meter, first, minutes, estimated, events = (
-            np.repeat(column, lengths) for column in (meter, start, minutes, estimated, events)
-        )
-        start = first + place * minutes * MINUTE_US
-        if (daily := minutes == 1440).any():
-            start[daily] = calendar.day_starts(first[daily], place[daily])
-    columns = [meter, start, minutes, kwh, export_kwh, estimated, events]
+        columns[1] = _list_starts(columns[1], columns[2], place, calendar)
+    columns[3:3] = [kwh, export_kwh]
     if refusals:
-        usable = ~np.isin(meter, list(refusals))
+        usable = ~np.isin(columns[0], list(refusals))
         columns = [column[usable] for column in columns]
     return Readings(meter_ids, *columns), refusals
 
 
-def _refusals(meter: NDArray[np.int32], outcomes: NDArray[np.uint8]) -> list[tuple[int, Refusal]]:
-    """For each message with a late or rejected reading, the cause of the first."""
-    rows = np.flatnonzero(outcomes >= Outcome.LATE)
-    messages, firsts = np.unique(meter[rows], return_index=True)
-    begins, ends = np.searchsorted(meter, messages), np.searchsorted(meter, messages, "right")
-    lasts = np.append(firsts[1:], len(rows))
-    refusals = []
-    for message, first, last, begin, end in np.stack(
-        [messages, firsts, lasts, begins, ends], 1
-    ).tolist():
-        outcome = Outcome(outcomes[rows[first]])
-        positions = (rows[first:last] - begin).tolist() if last - first < end - begin else ()
-        refusal = Refusal(outcome.name.lower(), _EXPLANATIONS.get(outcome, ""), positions)
-        refusals.append((message, refusal))
-    return refusals
+def _list_starts(
+    first: NDArray[np.int64],
+    minutes: NDArray[np.int16],
+    place: NDArray[np.int64],
+    calendar: Calendar,
+) -> NDArray[np.int64]:
+    """The start of each reading, from that of its list and its place there."""
+    start = first + place * minutes * MINUTE_US
+    if (daily := minutes == 1440).any():
+        start[daily] = calendar.day_starts(first[daily], place[daily])
+    return start
 
 
 def interval_layout(settings: DetectionSettings) -> dict[str, str]:
@@ -128,7 +112,7 @@ class IntervalStream:
         for outcome, count in enumerate(counts):
             processed.counts[Outcome(outcome).counted_as] += count
         if len(counts) > Outcome.LATE:
-            processed.refusals += _refusals(readings.meter, result.outcomes)
+            processed.refusals += refusals_of(readings.meter, result.outcomes)
         return processed
 
     def expire(self, state: Fleet, heard_before_s: int) -> list[Alert]:

@@ -19,7 +19,7 @@ from streams.table import Table
 class State(Protocol):
     """The meters of one input partition. `tables` holds all that must survive a restart."""
 
-    max_meters: int
+    max_meters: Any  # set by the worker: past this number, new meters are rejected
 
     @property
     def tables(self) -> Mapping[str, Table]: ...
@@ -84,9 +84,13 @@ class Stream(Protocol[Message, StateType]):
 
     name: str  # also the attribute of `Topics` that names its topic
     message_type: type[Message]  # a msgspec struct with a `meter_id`
-    model_versions: Mapping[str, str]
-    # What stored state cannot follow a change of, such as {"format": "1", "time zone": "UTC"}.
-    layout: Mapping[str, str]
+
+    @property
+    def model_versions(self) -> Mapping[str, str]: ...
+
+    @property
+    def layout(self) -> Mapping[str, str]:
+        """What stored state cannot follow a change of, such as its format and time zone."""
 
     def new_state(self) -> StateType: ...
 

@@ -1,5 +1,5 @@
 import os
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from uuid import uuid4
 
@@ -69,3 +69,12 @@ def redis(serve, tmp_path):
 @pytest.fixture
 def prefix():
     return f"test{uuid4().hex[:8]}"
+
+
+@pytest.fixture
+def pipeline(tmp_path, kafka, redis, prefix):
+    """Topics of this test's own, with workers and commands that are set up for them."""
+    from tests.services.pipeline import Pipeline
+
+    with closing(Pipeline(tmp_path, kafka, redis, prefix)) as made:
+        yield made

@@ -49,9 +49,9 @@ def rejected(
     )
     if resend:
         sent, hopeless = rejections.resend(settings, chosen)
-        print(f"Kafka confirmed {sent:,} messages.")
+        print(f"Kafka confirmed {sent:,} message{'s' * (sent != 1)}.")
         if hopeless:
-            console.print(f"Left out {hopeless:,} malformed messages: correct them at the source.")
+            console.print(f"Left out {hopeless:,} malformed: correct those at the source.")
         return
     reasons: Counter[str] = Counter()
     for found in chosen:

@@ -25,6 +25,10 @@ def worker(
     disable: options.Disable = None,
     theft_false_alerts: options.TheftFalseAlerts = None,
     fault_false_alerts: options.FaultFalseAlerts = None,
+    power_lag_minutes: Annotated[
+        int | None,
+        typer.Option(help="How long appliance estimates wait for later power.", show_default="30"),
+    ] = None,
     verbose: Annotated[
         bool, typer.Option("--verbose", help="Also log what Faust and the Kafka client report.")
     ] = False,
@@ -46,6 +50,7 @@ def worker(
         disable=disable,
         theft_false_alerts=theft_false_alerts,
         fault_false_alerts=fault_false_alerts,
+        power_lag_minutes=power_lag_minutes,
     )
     from streams.worker.process import run
 

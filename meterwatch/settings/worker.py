@@ -42,8 +42,8 @@ class WorkerSettings(BaseModel):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if not self.stall_seconds >= 3 * self.checkpoint_seconds:
-            raise ValueError("stall_seconds must be at least three times checkpoint_seconds")
+        if not self.stall_seconds >= 4 * self.checkpoint_seconds:
+            raise ValueError("stall_seconds must be at least four times checkpoint_seconds")
         # A silent fall to plain text would send the password in the clear.
         if self.redis_ca_file and not self.redis.get_secret_value().startswith("rediss://"):
             raise ValueError("redis_ca_file needs a Redis URL that starts with rediss://")

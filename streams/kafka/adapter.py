@@ -16,6 +16,8 @@ import faust
 from aiokafka import AIOKafkaConsumer, errors
 from aiokafka.consumer import fetcher
 from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
+from faust.app.base import BootStrategy
+from faust.tables import TableManager
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, ConsumerMessage
 
@@ -101,6 +103,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
             max_partition_fetch_bytes=PARTITION_FETCH_BYTES,
             session_timeout_ms=session_ms,
             heartbeat_interval_ms=min(1000, session_ms // 4),
+            metadata_max_age_ms=session_ms,  # soon notices partitions that are added
             rebalance_timeout_ms=30_000,
             request_timeout_ms=40_000,
             max_poll_interval_ms=2**30,  # the watchdog ends a worker that stops polling
@@ -223,18 +226,29 @@ class _Transport(driver.Transport):
     Consumer = _Consumer
 
 
+class _NoTables(TableManager):
+    async def on_start(self) -> None:
+        """As Faust's own, less a second's wait for tables to be defined."""
+        await self._update_channels()
+        await self.recovery.start()
+
+
+class _BootStrategy(BootStrategy):
+    enable_kafka_producer = False
+    enable_sensors = False
+
+
 class BatchApp(faust.App):
     """A Faust app with no web server, tables, producer or files of its own."""
 
-    class BootStrategy(faust.App.BootStrategy):  # type: ignore[name-defined,misc]
-        enable_kafka_producer = False
-        enable_sensors = False
+    BootStrategy = _BootStrategy
 
     def __init__(self, settings: Settings, reader: Reader) -> None:
         self.settings, self.reader = settings, reader
         super().__init__(
             f"{settings.prefix}.workers",
             loop=asyncio.get_running_loop(),
+            TableManager=_NoTables,
             web_enabled=False,
             topic_allow_declare=False,
             topic_disable_leader=True,

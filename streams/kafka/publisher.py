@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -61,6 +61,7 @@ class Publisher:
     ) -> None:
         """`counts` has the number of partitions of each topic."""
         self.mark = Mark()
+        self._deadline: asyncio.Timeout | None = None
         self._source, self._counts, self._group = source, counts, f"{prefix}.emitted"
         self._producer = AIOKafkaProducer(
             **options,
@@ -81,6 +82,8 @@ class Publisher:
 
     async def close(self) -> None:
         """Drop the connections at once. The next owner aborts a transaction that is still open."""
+        if self._deadline and not self._deadline.expired():
+            self._deadline.reschedule(0)
         # stop() would first wait for every delivery, which never ends while Kafka is away.
         self._producer._closed = True
         sender = self._producer._sender.sender_task
@@ -90,9 +93,9 @@ class Publisher:
         with suppress(errors.KafkaError):
             await self._producer.client.close()
 
-    async def _guarded(self, work: Any) -> None:
+    async def _guarded(self, work: Awaitable[None]) -> None:
         try:
-            async with asyncio.timeout(TIMEOUT_SECONDS):
+            async with asyncio.timeout(TIMEOUT_SECONDS) as self._deadline:
                 await work
         # A producer that has been fenced between two calls fails an assertion on its state.
         except (errors.KafkaError, TimeoutError, AssertionError) as error:
@@ -100,6 +103,8 @@ class Publisher:
                 if isinstance(cause, _FORBIDDEN):
                     raise ServiceError(f"Kafka refused the worker: {one_line(cause)}") from None
             raise PublishFailed(one_line(error.__cause__ or error)) from error
+        finally:
+            self._deadline = None
 
     async def _start(self) -> None:
         await self._producer.start()

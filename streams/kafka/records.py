@@ -1,4 +1,4 @@
-"""Reads Kafka's record batches (message format 2) with no Python object per record but its value."""
+"""Reads Kafka's record batches (format 2), making no object for a record except its value."""
 
 import struct
 from collections.abc import Callable, Iterator, Sequence

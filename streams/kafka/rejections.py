@@ -53,8 +53,11 @@ def rejections(settings: KafkaSettings) -> Iterator[Rejection]:
         if "source_offset" in headers:
             yield Rejection(
                 datetime.fromtimestamp(record.timestamp / 1000, UTC),
-                *(headers[name].decode() for name in ("reason", "detail", "source_topic")),
-                *(int(headers[name]) for name in ("source_partition", "source_offset")),
+                reason=headers["reason"].decode(),
+                detail=headers["detail"].decode(),
+                source_topic=headers["source_topic"].decode(),
+                source_partition=int(headers["source_partition"]),
+                source_offset=int(headers["source_offset"]),
                 positions=msgspec.json.decode(headers.get("positions", b"[]")),
                 key=record.key or b"",
                 value=record.value or b"",
@@ -62,7 +65,7 @@ def rejections(settings: KafkaSettings) -> Iterator[Rejection]:
 
 
 def resend(settings: KafkaSettings, chosen: Iterable[Rejection]) -> tuple[int, int]:
-    """Send each distinct message once. Return how many were confirmed, and how many are hopeless."""
+    """Send each distinct message once. Return the numbers confirmed and left out."""
     seen, hopeless = set[bytes](), 0
     with Sender(settings) as sender:
         inputs = (sender.topics.interval, sender.topics.power)

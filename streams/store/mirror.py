@@ -184,6 +184,8 @@ class Mirror:
         )
         if fact == "time zone":
             return f"pass --timezone {stored}, or {rebuild}"
+        if fact == "power lag":
+            return f"set power_lag_minutes to {stored}, or {rebuild}"
         if fact == "partition count":
             return "meters have changed partition, so feed their history again under a new --prefix"
         if fact == "topic id":

@@ -10,7 +10,6 @@ from threading import Thread
 from typing import Any
 
 import faust
-from faust.types import TP
 
 from meterwatch.settings import Settings
 from meterwatch.topics import Topics
@@ -19,6 +18,7 @@ from producers.kafka.topics import ensure_topics
 from streams.intervals import IntervalStream
 from streams.kafka.adapter import BatchApp, Share
 from streams.kafka.publisher import client_options
+from streams.power.stream import PowerStream
 from streams.store.connection import connect
 from streams.stream import Stream
 from streams.worker.assignment import Assignment
@@ -45,13 +45,13 @@ def build_app(settings: Settings, assignment: Assignment, topics: Sequence[str])
                     assignment.fail(error)
                     await asyncio.Future()
 
-    async def revoked(app: BatchApp, partitions: set[TP], **_: Any) -> None:
+    async def revoked(*_: Any, **__: Any) -> None:
         await assignment.hand_over()
 
-    async def assigned(app: BatchApp, partitions: set[TP], **_: Any) -> None:
+    async def assigned(*_: Any, **__: Any) -> None:
         try:
             counts = {topic: app.consumer.topic_partitions(topic) for topic in topics}
-            assignment.assign(partitions, counts)
+            assignment.assign(app.consumer.assignment(), counts)
         except Exception as error:
             assignment.fail(error)
 
@@ -67,7 +67,7 @@ def connect_services(settings: Settings) -> tuple[Services, list[Stream[Any, Any
     redis, counts = connect(settings), ensure_topics(settings)
     with admin_client(settings) as admin:
         ids = {topic["name"]: str(topic["topic_id"]) for topic in admin.describe_topics([*counts])}
-    streams: list[Stream[Any, Any]] = [IntervalStream(settings)]
+    streams: list[Stream[Any, Any]] = [IntervalStream(settings), PowerStream(settings)]
     options, thread = client_options(settings), ThreadPoolExecutor(1)
     services = Services(settings, Metrics(streams), options, counts, ids, redis, thread)
     for stream in streams:
@@ -82,7 +82,7 @@ async def work(settings: Settings) -> None:
     assignment = Assignment(services, topics)
     services.metrics.owners = lambda: assignment.owners.values()
     health = Health(settings, assignment)
-    checks = {"/healthz": health.stalled, "/readyz": health.not_ready}
+    checks = {"/healthz": health.not_alive, "/readyz": health.not_ready}
     log.info("metrics at %s/metrics", serve(settings, services.metrics.registry, checks))
     for stream in streams:
         stream.warm_up()
@@ -95,7 +95,8 @@ async def work(settings: Settings) -> None:
         loop.add_signal_handler(number, stop.set)
     Thread(target=health.watch, daemon=True).start()
     running, stopping = asyncio.create_task(_run(app)), asyncio.create_task(stop.wait())
-    await asyncio.wait([running, stopping, assignment.failure], return_when="FIRST_COMPLETED")
+    endings: list[asyncio.Future[Any]] = [running, stopping, assignment.failure]
+    await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
     if running.done():
         assignment.fail(running.exception() or RuntimeError("Faust stopped by itself"))
     if not assignment.failure.done():

@@ -14,6 +14,7 @@ log = logging.getLogger("meterwatch")
 
 SILENCE_SECONDS = 10
 STALLED_STATUS = 3
+_UNASSIGNED = "waiting for Kafka to assign partitions"
 
 
 class Health:
@@ -22,13 +23,14 @@ class Health:
     def __init__(self, settings: Settings, assignment: Assignment) -> None:
         self._settings, self._assignment = settings, assignment
         self._excused_at = time.monotonic()
+        self._stall: str | None = None
 
     def not_ready(self) -> str | None:
         """Why the worker is not processing and checkpointing all of its partitions, if so."""
         assignment, now = self._assignment, time.monotonic()
         owners = assignment.owners.values()
         if not assignment.settled.is_set():
-            return "waiting for Kafka to assign partitions"
+            return _UNASSIGNED
         if trouble := next((owner.trouble for owner in owners if owner.trouble), None):
             return trouble
         if not all(owner.partition for owner in owners):
@@ -36,32 +38,44 @@ class Health:
         answered_at = max((owner.answered_at for owner in owners), default=assignment.polled_at)
         if now - answered_at > SILENCE_SECONDS + self._settings.linger_seconds:
             return f"no answer from Kafka at {self._settings.brokers}"
-        return self.stalled()
+        return self._stall
 
-    def stalled(self) -> str | None:
-        """Set when a partition has long been neither advanced nor seen to be caught up."""
-        assignment, limit = self._assignment, self._settings.stall_seconds
-        times = (owner.progressed_at for owner in assignment.owners.values())
-        progressed_at = max(min(times, default=assignment.polled_at), self._excused_at)
-        return f"no progress for {limit:g} s" if time.monotonic() - progressed_at > limit else None
+    def not_alive(self) -> str | None:
+        """Set only when a restart could help: an outage of Kafka or Redis is waited out."""
+        return self._stall
 
     def watch(self) -> None:
-        """Log each change of readiness, and end the process when a restart could help."""
-        said: str | None = "waiting for Kafka to assign partitions"
+        """Look for a stall, and log each change of readiness."""
+        said: str | None = _UNASSIGNED
+        self._excused_at = time.monotonic()
         while True:
             asleep_at = time.monotonic()
             time.sleep(0.5)
-            # Neither a frozen process nor an outage of Kafka or Redis is this worker's fault.
-            if time.monotonic() - asleep_at > 5 or (self.stalled() and not self._services_answer()):
+            if time.monotonic() - asleep_at > 5:  # the whole process was frozen
                 self._excused_at = time.monotonic()
-            if stalled := self.stalled():
-                log.error(
-                    "%s although Kafka and Redis answer (%s); ending", stalled, said or "idle"
-                )
-                os._exit(STALLED_STATUS)
+            self._look_for_stall()
             if (cause := self.not_ready()) != said:
                 log.info(f"not ready: {cause}" if cause else "ready")
                 said = cause
+
+    def _idle_seconds(self) -> float:
+        """How long some partition has been neither advanced nor seen to be caught up."""
+        assignment = self._assignment
+        times = (owner.progressed_at for owner in assignment.owners.values())
+        return time.monotonic() - max(min(times, default=assignment.polled_at), self._excused_at)
+
+    def _look_for_stall(self) -> None:
+        limit, idle = self._settings.stall_seconds, self._idle_seconds()
+        if idle < limit / 2:
+            self._stall = None
+        elif idle > limit or not self._stall:
+            self._stall = "making no progress" if self._services_answer() else None
+            if not self._stall:
+                log.warning("Kafka or Redis does not answer; waiting for them")
+                self._excused_at = time.monotonic()
+            elif self._idle_seconds() > limit:
+                log.error("no progress for %g s, although Kafka and Redis answer; ending", limit)
+                os._exit(STALLED_STATUS)
 
     def _services_answer(self) -> bool:
         try:

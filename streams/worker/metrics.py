@@ -11,6 +11,7 @@ from prometheus_client.core import GaugeMetricFamily, HistogramMetricFamily, Met
 from prometheus_client.metrics import disable_created_metrics
 
 from meterwatch.messages import KINDS, Alert
+from meterwatch.power_messages import APPLIANCES
 from meterwatch.readings import Outcome
 from streams.step import Tally
 from streams.stream import Processed, Stream
@@ -23,7 +24,6 @@ REASONS = (
     *("not_json", "bad_field", "too_large", "tombstone"),
     *(outcome.name.lower() for outcome in Outcome if outcome >= Outcome.LATE),
 )
-APPLIANCES = ("fridge", "dishwasher", "microwave", "washer_dryer", "lighting")
 TOP_SUSPECTS = 10
 _SHORT = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
 _LONG = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 3600, 86_400)
@@ -90,7 +90,7 @@ class Metrics:
                 models.labels(detector, version).set(1)
         self._score_counts, self._score_sum = np.zeros(len(_SCORES), np.int64), 0.0
         ProcessCollector(registry=registry)
-        registry.register(self)  # type: ignore[arg-type]
+        registry.register(self)
 
     def processed(self, stream: str, processed: Processed, waited_seconds: float) -> None:
         self._latency.labels(stream).observe(max(waited_seconds, 0))

@@ -12,9 +12,9 @@ A crash after any step leaves a checkpoint that is at or behind the mark, which 
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from concurrent.futures import Executor
-from contextlib import nullcontext
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -22,10 +22,11 @@ from aiokafka import TopicPartition
 
 from meterwatch.settings import Settings
 from meterwatch.topics import Topics
-from streams.kafka.publisher import Publisher
+from streams.kafka.publisher import Publisher, PublishFailed
 from streams.kafka.records import TIMESTAMP, Fetched
 from streams.outputs import alert_output
 from streams.step import Pending, Step, Tally
+from streams.store.connection import RedisAway
 from streams.store.mirror import MAX_CHECKPOINT_BYTES, Checkpoint, Incomplete, Mirror, Superseded
 from streams.stream import Stream
 from streams.worker.metrics import Metrics
@@ -76,7 +77,9 @@ class Partition:
         self._pending, self._published_at = Pending(), time.monotonic()
         self._unwritten: tuple[Checkpoint, Tally] | None = None
         # Held while the state changes or is published, and while a checkpoint is under way.
-        self._working, self._saving = asyncio.Lock(), asyncio.Lock()
+        self._work_lock, self._saving = asyncio.Lock(), asyncio.Lock()
+        self._failure: Exception | None = None
+        self._diverged = False  # Redis cannot be brought up to date by patches
 
     async def take_over(self) -> None:
         await self._publisher.start()
@@ -101,7 +104,7 @@ class Partition:
 
     async def process(self, fetched: Fetched) -> None:
         metrics = self._services.metrics
-        async with self._working:
+        async with self._working():
             if fetched.start != self.offset:
                 return
             for records in fetched.slices():
@@ -120,14 +123,14 @@ class Partition:
     async def publish(self, behind: bool) -> None:
         if behind and time.monotonic() - self._published_at < BACKLOG_WAIT_SECONDS:
             return
-        async with self._working:
+        async with self._working():
             await self._publish()
 
     async def checkpoint(self) -> None:
         """Raises RedisAway while Redis is away. Processing can go on, and nothing is lost."""
         async with self._saving:
             await self._write()
-            async with self._working:
+            async with self._working():
                 await self._publish()
                 self._prepare()
             await self._write()
@@ -137,7 +140,7 @@ class Partition:
 
         The wall clock cannot be replayed, so the mark records the cut-off and where it fell.
         """
-        async with self._saving, self._working:
+        async with self._saving, self._working():
             if self._unwritten or self.offset < self._publisher.mark.offset:
                 return
             await self._publish()
@@ -162,6 +165,7 @@ class Partition:
         self.offset = earliest
 
     async def close(self) -> None:
+        self._failure = PublishFailed("the partition has moved")
         await self._publisher.close()
 
     def _repeat_expiry(self) -> None:
@@ -186,13 +190,15 @@ class Partition:
         if not self._unwritten:
             return
         (checkpoint, tally), began = self._unwritten, time.perf_counter()
-        try:
-            if checkpoint.size > MAX_CHECKPOINT_BYTES:
-                raise Superseded
-            await self._in_redis(self._mirror.write, checkpoint)
-            self.checkpointed = checkpoint.offset or 0
-        except Superseded:
-            async with nullcontext() if working else self._working:
+        self._diverged |= checkpoint.size > MAX_CHECKPOINT_BYTES
+        if not self._diverged:
+            try:
+                await self._in_redis(self._mirror.write, checkpoint)
+                self.checkpointed = checkpoint.offset or 0
+            except Superseded:
+                self._diverged = True
+        if self._diverged:
+            async with nullcontext() if working else self._working():
                 await self._replace()
         self._unwritten = None
         seconds = time.perf_counter() - began
@@ -206,7 +212,21 @@ class Partition:
         await self._publish(expired_at=self._publisher.mark.expired_at)
         log.warning("%s: Redis lacks the last checkpoint; writing all of the state", self.name)
         await self._in_redis(self._mirror.replace, self.state, self.offset)
-        self.checkpointed = self.offset
+        self.checkpointed, self._diverged = self.offset, False
+
+    @asynccontextmanager
+    async def _working(self) -> AsyncIterator[None]:
+        """After a failure in here, nobody knows what was processed or published. All work stops."""
+        async with self._work_lock:
+            if self._failure:
+                raise self._failure
+            try:
+                yield
+            except RedisAway:
+                raise
+            except Exception as error:
+                self._failure = error
+                raise
 
     async def _in_redis(self, call: Callable[..., Result], *arguments: Any) -> Result:
         loop = asyncio.get_running_loop()

@@ -13,14 +13,15 @@ from tests.services.server import Server
 class Worker(Server):
     """`settings` become METERWATCH_* variables. `start` waits for readiness; `launch` does not."""
 
-    def __init__(self, folder, module=("meterwatch",), **settings):
+    def __init__(self, folder, module=("meterwatch",), flags=(), **settings):
         super().__init__(folder)
-        self.module, self.address = module, f"127.0.0.1:{self.port}"
+        self.address = f"127.0.0.1:{self.port}"
+        self.arguments = [*module, "worker", "--metrics-port", self.port, *flags]
         self.environment = {f"METERWATCH_{name.upper()}": str(v) for name, v in settings.items()}
         self.environment["PYTHONPATH"] = str(Path(__file__).parents[2])
 
     def command(self):
-        return [sys.executable, "-m", *self.module, "worker", "--metrics-port", self.port]
+        return [sys.executable, "-m", *self.arguments]
 
     def status(self, path):
         """The HTTP status and text, or (None, "") if nothing answers."""

@@ -1,0 +1,33 @@
+"""The long chaos run, with the default session timeout: python -m tests.chaos [--seed N]"""
+
+import argparse
+import random
+import tempfile
+from pathlib import Path
+
+from meterwatch.settings import Settings
+from tests.chaos.crashing import STEPS
+from tests.chaos.scenario import run
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--seed", type=int, default=1)
+parser.add_argument("--kills", type=int, default=50)
+arguments = parser.parse_args()
+
+plan = [("kill",), ("kill",), ("kill",), ("kill",), ("kill_while_joining",)] * arguments.kills
+plan = plan[: arguments.kills] + 2 * [
+    *(("crash_at", step) for step in STEPS if step != "expired"),
+    *(("freeze",), ("restart_kafka",), ("restart_redis",), ("restore_older_redis",)),
+    *(("empty_redis",), ("with_no_worker_left", "older"), ("with_no_worker_left", "empty")),
+    *(("join",), ("leave",)),
+]
+random.Random(arguments.seed).shuffle(plan)
+session_seconds = Settings.model_fields["session_seconds"].default
+with tempfile.TemporaryDirectory() as folder:
+    faults = run(
+        Path(folder), plan, arguments.seed, 2, session_seconds=session_seconds, partitions=6
+    )
+seconds = sorted(faults.takeover_seconds)
+print(
+    f"Takeover after kill -9: median {seconds[len(seconds) // 2]:.1f} s, most {seconds[-1]:.1f} s"
+)
