@@ -9,9 +9,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from uuid import uuid4
 
+import polars as pl
+
 from benchmarks.backlog import Stack
 from benchmarks.figures import Figure, Sizes, at_least, at_most
 from benchmarks.throughput import one_worker
+
+COPIES = 3
 
 
 class Timing(NamedTuple):
@@ -45,12 +49,13 @@ def timed(stack: Stack, line: str, prefix: str = "", runs: int = 1) -> Timing:
 
 def _write_files(stack: Stack) -> None:
     readings = stack.homes.history.select("meter_id", "start", "kwh")
-    readings.write_parquet(stack.folder / "large.parquet")
+    copies = (readings.lazy().with_columns(pl.col("meter_id") + f"-{n}") for n in range(COPIES))
+    pl.concat(copies).sink_parquet(stack.folder / "large.parquet")
     readings.head(len(readings) // stack.homes.count).write_parquet(stack.folder / "small.parquet")
 
 
 def files(stack: Stack, sizes: Sizes) -> Iterator[Figure]:
-    single, readings = one_worker(stack, sizes), len(stack.homes.history)
+    single, readings = one_worker(stack, sizes), COPIES * len(stack.homes.history)
     _write_files(stack)
     rate = readings / timed(stack, "scan large.parquet --alerts alerts.jsonl").cpu_seconds
     name = f"Parquet of {readings:,} readings"

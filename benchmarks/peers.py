@@ -34,11 +34,13 @@ def run_contender(module: str, backlog: Backlog, expected: list[Alert]) -> Run:
         [peers_python(), "-m", f"benchmarks.contenders.{module}", topic, str(backlog.readings)],
         env=os.environ
         | {f"METERWATCH_{name.upper()}": value for name, value in backlog.where.items()}
-        | {"PYTHONPATH": str(ROOT), "PYTHONWARNINGS": "ignore"},
+        | {"PYTHONPATH": str(ROOT)},
         cwd=backlog.stack.folder,
-        stdout=subprocess.PIPE,
-        check=True,
+        capture_output=True,
+        check=False,
         timeout=1800,
     )
+    if done.returncode:
+        raise RuntimeError(f"{module} failed:\n{done.stderr.decode()}")
     backlog.check_alerts(module, expected, topic)
     return Run(backlog.readings, float(done.stdout.split()[-1]))

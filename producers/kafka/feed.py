@@ -24,9 +24,9 @@ def feed_files(
 ) -> None:
     """Send each file to the topic for its kind of reading, at `speed` times real time if given."""
     options = replace(options, by_time=speed is not None)
-    power = [
-        path for path in paths if hasattr(files, "holds_power") and files.holds_power(path, options)
-    ]
+    # A pipe can be read only once, so it is taken to hold interval readings.
+    stored = [path for path in paths if path.is_file() or path.is_dir()]
+    power = [path for path in stored if files.holds_power(path, options)]
     interval = [path for path in paths if path not in power]
     feed_frames(
         sender,

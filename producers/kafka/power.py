@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from meterwatch.power_messages import PowerReading
 from producers.kafka.intervals import EPOCH, FIRST_US, LARGEST, LAST_US
 from producers.kafka.sender import Message
 
@@ -37,10 +38,6 @@ def power_messages(frame: pl.DataFrame) -> Iterator[Message]:
     for meter_id, start_us, step, low, high in heads.sort(
         start // HOUR_US, maintain_order=True
     ).iter_rows():
-        message = {
-            "meter_id": meter_id,
-            "start": EPOCH + timedelta(microseconds=start_us),
-            "watts": watts[low:high].tolist(),
-            "seconds": step,
-        }
+        at = EPOCH + timedelta(microseconds=start_us)
+        message = PowerReading(meter_id, at, watts[low:high].tolist(), step)
         yield Message(meter_id.encode(), msgspec.json.encode(message), high - low)

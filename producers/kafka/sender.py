@@ -36,8 +36,11 @@ class Sent:
     messages: int = 0
 
     def __str__(self) -> str:
-        events = f" and {self.events:,} events" if self.events else ""
-        return f"{self.readings:,} readings{events} in {self.messages:,} messages"
+        readings, events, messages = (
+            f"{count:,} {name.removesuffix('s') if count == 1 else name}"
+            for name, count in vars(self).items()
+        )
+        return f"{readings}{f' and {events}' if self.events else ''} in {messages}"
 
 
 @lru_cache(maxsize=2**17)
@@ -122,8 +125,8 @@ class Sender:
 
     def _failure(self, cause: str) -> ServiceError:
         return ServiceError(
-            f"sending to Kafka at {self.settings.brokers} failed ({cause}) after {self.sent} "
-            "were confirmed; it is safe to send everything again"
+            f"sending to Kafka at {self.settings.brokers} failed ({cause}) after it confirmed "
+            f"{self.sent}; it is safe to send everything again"
         )
 
     def _close(self) -> None:

@@ -59,4 +59,4 @@ class Dice:
         """Noise of deviation about 1 that changes smoothly over `length` steps of `position`."""
         knot, part = np.divmod(np.asarray(position) / length + self.uniform(f"{name} phase"), 1)
         before, after = (self.at(knot.astype(np.int64) + n).normal(name) for n in (0, 1))
-        return (1.2 * (before + (after - before) * part)).astype(np.float32)
+        return np.asarray(1.2 * (before + (after - before) * part), np.float32)

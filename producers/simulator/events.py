@@ -81,7 +81,7 @@ def as_metered(pattern: str, kw: Floats, days: Integers, event: Dice) -> Floats:
     def stretch(shortest: float, longest: float) -> Floats:
         hours = event.uniform("hours", shortest, longest)
         start = event.uniform("start") * (24 - hours)
-        return ((hour >= start) & (hour < start + hours)).astype(np.float32)
+        return np.asarray((hour >= start) & (hour < start + hours), np.float32)
 
     metered: Floats
     match pattern:

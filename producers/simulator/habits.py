@@ -24,12 +24,12 @@ class Day:
 
 def winter(days: Integers) -> Floats:
     """1 at the December solstice and -1 in June. `days` count from 1970."""
-    return np.cos((days + 10) * (2 * np.pi / 365.25)).astype(np.float32)
+    return np.asarray(np.cos((days + 10) * (2 * np.pi / 365.25)), np.float32)
 
 
 def cold(world: Dice, days: Integers) -> Floats:
     """The need for heating, which all homes share: 0 in summer, about 1 in January."""
-    return np.maximum(0.35 + 0.6 * winter(days - 30) + 0.16 * world.drift("cold", days, 5), 0)
+    return (0.35 + 0.6 * winter(days - 30) + 0.16 * world.drift("cold", days, 5)).clip(0)
 
 
 def at_home(homes: Dice, days: Integers) -> NDArray[np.bool_]:

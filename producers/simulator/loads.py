@@ -58,7 +58,7 @@ def _average(runs: list[Runs], steps: int) -> Floats:
         np.add.at(changes, at, change * (1 - part))
         np.add.at(changes, at + 1, change * part)
     power = changes.reshape(homes, days, -1).cumsum(axis=2)
-    return np.maximum(power[..., :steps] + power[..., steps:-2], 0).astype(np.float32)
+    return np.asarray(power[..., :steps] + power[..., steps:-2], np.float32).clip(0)
 
 
 def _fridge(homes: Dice, days: Integers, steps: int) -> Floats:
@@ -104,9 +104,9 @@ def _appliances(homes: Dice, days: Integers, day: Day) -> Iterator[Runs]:
     busy = day.at_home * day.activity * _size(homes)
 
     def while_in(dice: Dice, name: str) -> Floats:
-        morning = day.leave - day.wake
+        morning: Floats = day.leave - day.wake
         hours = dice.uniform(f"{name} time") * (morning + (day.bed - day.back - 0.4).clip(0))
-        return np.where(hours < morning, day.wake + hours, day.back + hours - morning)
+        return np.asarray(np.where(hours < morning, day.wake, day.back - morning) + hours)
 
     lamps = homes.lognormal("lamps", 80, 0.4) * busy
     dusk = np.maximum(18.6 - 2.4 * winter(days) + today.normal("dusk", 0, 0.4), day.back)
@@ -131,7 +131,7 @@ def _appliances(homes: Dice, days: Integers, day: Day) -> Iterator[Runs]:
 
     # A pump throughout, and a heater for the wash and again for the rinse.
     on = today.chance("dishwasher", busy * homes.uniform("dishwasher", -0.4, 0.5))
-    start = dinner + today.uniform("dishwasher time", 1, 3)
+    start: Floats = dinner + today.uniform("dishwasher time", 1, 3)
     starts, minutes = np.array([0, 12, 55]), np.array([80, 16, 20])
     yield Runs("dishwasher", start + starts * MINUTE, minutes * MINUTE, on * [200, 900, 900])
 

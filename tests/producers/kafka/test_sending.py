@@ -111,7 +111,7 @@ def test_a_broker_that_stops_answering_is_a_loud_failure_with_the_count_so_far(k
     sender.settings.delivery_timeout_seconds = 0.5
     kafka.process.send_signal(signal.SIGSTOP)
     try:
-        expected = r"no confirmation for 0.5 s\) after 2 readings in 1 messages"
+        expected = r"no confirmation for 0.5 s\) after it confirmed 2 readings in 1 message;"
         with pytest.raises(ServiceError, match=expected), sender:
             sender.send(sender.topics.interval, [message])
     finally:

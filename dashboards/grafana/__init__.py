@@ -1,0 +1,1 @@
+"""Two Grafana dashboards. `python -m dashboards.generate` writes them to json/."""
