@@ -29,7 +29,8 @@ def winter(days: Integers) -> Floats:
 
 def cold(world: Dice, days: Integers) -> Floats:
     """The need for heating, which all homes share: 0 in summer, about 1 in January."""
-    return (0.35 + 0.6 * winter(days - 30) + 0.16 * world.drift("cold", days, 5)).clip(0)
+    need: Floats = 0.35 + 0.6 * winter(days - 30) + 0.16 * world.drift("cold", days, 5)
+    return np.asarray(need.clip(0))
 
 
 def at_home(homes: Dice, days: Integers) -> NDArray[np.bool_]:
