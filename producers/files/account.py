@@ -1,5 +1,6 @@
 """Says what a run understood, and which rows it could not use."""
 
+import warnings
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -74,7 +75,8 @@ def tell(intake: Intake, totals: object) -> None:
         for way, files in ways.items()
     ]
     lines += intake.notes
-    for (index, what), problem in intake.problems.items():
+    problems = sorted(intake.problems.items(), key=lambda item: (item[0][0], item[1].lines))
+    for (index, what), problem in problems:
         origin = intake.origins[index]
         shown = ", ".join(str(line) for line in problem.lines if line)
         more = ", ..." * (problem.rows > len(problem.lines) > 1)
@@ -84,6 +86,14 @@ def tell(intake: Intake, totals: object) -> None:
         lines[SHOWN:] = [f"and {len(lines) - SHOWN:,} more notes; convert one file to see its own"]
     for line in (f"Read {totals}", *(f"  {line}" for line in lines)):
         console.print("".join(c if c.isprintable() else repr(c)[1:-1] for c in line))
+
+
+def warn_of_losses(intake: Intake) -> None:
+    """For frames in memory, which get no account: the rows that are not passed on."""
+    for (index, what), problem in intake.problems.items():
+        if what.startswith("left out"):
+            first = intake.origins[index].at(problem.lines[0])
+            warnings.warn(f"{count(problem.rows, 'row')} {what}, from {first}", stacklevel=3)
 
 
 def _way(origin: Origin) -> str:

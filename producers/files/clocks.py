@@ -106,7 +106,15 @@ def unfold(records: Records) -> None:
     second = pl.when(differs.any()).then(differs).otherwise(pl.int_range(pl.len()) > 0)
     frame = frame.with_columns(
         late=pl.when(pl.len() > 1).then(second).over(stamp), night=pl.col("early") // (7 * DAY)
-    ).with_columns(
+    )
+    # An end stamp that is merely doubled must not move onto an instant that another stamp has.
+    instant = pl.col("early") + pl.col("late") * pl.col("fold").abs().cast(pl.Int64) * MINUTE
+    for back in (True, False):
+        frame = frame.with_columns(instant=instant, alike=~differs.any().over(stamp))
+        taken = pl.col("fold").n_unique().over("series", "channel", "instant") > 1
+        undo = taken & pl.col("alike") & ((pl.col("fold") < 0) == back)
+        frame = frame.with_columns(late=pl.when(undo).then(back).otherwise("late"))
+    frame = frame.with_columns(
         # A time that is there once belongs to the pass of the row before it.
         pl.coalesce(
             "late",

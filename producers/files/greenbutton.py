@@ -183,6 +183,7 @@ def _origin(whole: Origin, kind: _Entry, flow: str, intake: Intake) -> Origin:
     origin.cumulative = kind.facts.get("accumulationBehaviour") in _REGISTERS
     if intake.options.cumulative is not None:
         origin.cumulative = intake.options.cumulative
+    origin.intervals = not origin.cumulative
     return origin
 
 

@@ -21,7 +21,7 @@ from meterwatch.messages import EVENTS
 from meterwatch.progress import progress
 from meterwatch.readings import frame_schema
 from producers.files import registers
-from producers.files.account import Totals, tell
+from producers.files.account import Totals, tell, warn_of_losses
 from producers.files.cer import cer_table
 from producers.files.channels import by_meter_and_start, merge_channels
 from producers.files.clocks import add_days, check_clock_changes, unfold
@@ -77,7 +77,9 @@ def normalise(frame: pl.DataFrame, options: ReadOptions) -> pl.DataFrame:
     intake = Intake(options)
     records = _parse_table(frame_table(frame), intake)
     frames = _frames(records, intake, "time" if options.by_time else "meter", say=False)
-    return pl.concat([pl.DataFrame(schema=frame_schema()), *frames])
+    result = pl.concat([pl.DataFrame(schema=frame_schema()), *frames])
+    warn_of_losses(intake)
+    return result
 
 
 def _parse_all(paths: Sequence[Path], intake: Intake) -> Iterator[Records]:

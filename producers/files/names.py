@@ -58,7 +58,8 @@ _LENGTH = re.compile(
 _SLOT = re.compile(r"\D*?(\d\d?)[:.h](\d\d)(?::00)?\s*([ap]m)?(\s*(-|–|to| )\s*\d.*)?\D*")  # noqa: RUF001
 _SLOT_NUMBER = re.compile(r"[a-z ]*(\d{1,3})(?: k? ?wh?)?")
 _DATE = re.compile(
-    r"\d{1,4}([-/.])\d\d?\1\d{1,4}([ t].*)?|(19|20)\d{6}|\d\d?[ -][a-z]{3,9}[ -]\d{2,4}"
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4})([ t]\d.*)?|"
+    r"(19|20)\d{6}|\d\d?[ -][a-z]{3,9}[ -]\d{2,4}"
 )
 _NUMBER = re.compile(r"-?[\d.,]+")
 

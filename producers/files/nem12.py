@@ -45,7 +45,7 @@ class _Day:
 
 
 def nem12_records(source: Source, intake: Intake) -> Iterator[Records]:
-    origin = intake.add(Origin(source.name, "NEM12"))
+    origin = intake.add(Origin(source.name, "NEM12", intervals=True))
     numbers = Numbers(intake, origin, intake.options.decimal, frozenset({"point", "comma"}))
     days: list[_Day] = []
     held = 0

@@ -15,7 +15,7 @@ import polars as pl
 from meterwatch.errors import InputError
 from meterwatch.progress import progress
 from producers.files import layout, names
-from producers.files.account import count, span, tell
+from producers.files.account import count, span, tell, warn_of_losses
 from producers.files.appliances import APPLIANCES, appliance_of, refit_appliance
 from producers.files.clocks import unfold
 from producers.files.formats import format_of, tables_of
@@ -87,6 +87,7 @@ def normalise_power(frame: pl.DataFrame, options: ReadOptions) -> pl.DataFrame:
     """A frame in memory, read by the rules for files."""
     intake = Intake(replace(options, quiet=True))
     frames = list(_frames(_parse_table(frame_table(frame), intake), intake))
+    warn_of_losses(intake)
     return pl.concat(frames) if frames else _to_frame(np.empty(0, _SAMPLE), intake, ["watts"])
 
 

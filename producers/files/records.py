@@ -49,6 +49,7 @@ class Origin:
     wall_clock: bool = False  # its stamps are taken to follow --timezone
     ends: bool = False
     cumulative: bool = False
+    intervals: bool = False  # it says that its values are no running totals
     net: bool = False  # it says that a negative value is an export
     nameless: bool = False  # its meter is named after the file
     usual_minutes: int = 0  # where the stamps cannot tell

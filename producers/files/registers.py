@@ -35,6 +35,10 @@ def check_kind(records: Records, intake: Intake) -> None:
     climbs = (falls * 50 <= steps) & (rises * 2 >= steps) & (high >= 50) & far_up
     cumulative = intake.of_origin(records[heads], "cumulative")
     judged = steps >= _ENOUGH_STEPS
+    # A few large values that differ by a hair are a register too.
+    hair = (high >= 500) & (high > kwh[heads]) & (high < 1.01 * kwh[heads]) & (falls <= 1)
+    climbs = np.where(judged, climbs, hair) & ~intake.of_origin(records[heads], "intervals")
+    judged = np.where(cumulative, judged, steps >= 2)
     wrong = judged & np.where(cumulative, falls * 4 > steps, climbs)
     if wrong.sum() * 2 > judged.sum():
         first = wrong.argmax()

@@ -73,6 +73,8 @@ def find_sources(paths: Sequence[Path], scratch: Path) -> Iterator[Source]:
             files = sorted(file for file in path.rglob("*") if file.is_file())
             wanted = (file for file in files if _may_hold_data(file.relative_to(path).as_posix()))
             found = [Source(file.as_posix(), file, named=False) for file in wanted]
+            if not found:
+                raise InputError(f"{path}: holds no data files")
         elif path.is_file():
             found = [Source(path.as_posix(), path, named=True)]
         else:
