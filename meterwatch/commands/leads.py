@@ -1,0 +1,119 @@
+"""`meterwatch leads`: the visit list, from files or from the live fleet."""
+
+import math
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from meterwatch.commands.file_options import FileFlags, OptionalFiles, with_file_flags
+from meterwatch.commands.options import (
+    AlertsFrom,
+    Config,
+    Models,
+    Prefix,
+    Redis,
+    Seed,
+    TheftFalseAlerts,
+    Timezone,
+)
+
+app = typer.Typer()
+
+VISITS = 20
+Inspections = Annotated[
+    Path | None,
+    Option(
+        help="A table of meter_id,outcome and optionally date. An outcome is theft, clean,"
+        " meter_fault, no_access or pending."
+    ),
+]
+RestDays = Annotated[int, Option(min=0, help="Days for which an inspected meter is held back.")]
+
+
+@app.command()
+@with_file_flags
+def leads(
+    file_flags: FileFlags,
+    files: OptionalFiles = None,
+    out: Annotated[Path | None, Option(help="Write the CSV here, not to the screen.")] = None,
+    top: Annotated[
+        int | None, Option(min=1, help="The number of visits.", show_default=str(VISITS))
+    ] = None,
+    every: Annotated[bool, Option("--all", help="List every meter.")] = False,
+    inspections: Inspections = None,
+    rest_days: RestDays = 90,
+    random_share: Annotated[
+        float, Option(min=0, max=1, help="The share of the visits to draw at random.")
+    ] = 0,
+    price: Annotated[float | None, Option(min=0, help="Of a kWh. Adds columns of money.")] = None,
+    report: Annotated[Path | None, Option(help="Also write the evidence as an HTML page.")] = None,
+    audit: Annotated[
+        Path | None, Option(help="A table of meter_id and group: show each group's visits.")
+    ] = None,
+    audit_by: Annotated[
+        str | None, Option(metavar="NAME", help="The column of --audit that holds the groups.")
+    ] = None,
+    seed: Seed = 0,
+    timezone: Timezone = None,
+    models: Models = None,
+    alerts_from: AlertsFrom = None,
+    theft_false_alerts: TheftFalseAlerts = None,
+    redis: Redis = None,
+    prefix: Prefix = None,
+    config: Config = None,
+) -> None:
+    """Rank meters for visits by probability times energy at stake. No files: the live fleet."""
+    from dashboards.leads import audit as auditing
+    from dashboards.leads import choose_visits, rank
+    from dashboards.leads.inspections import read_inspections
+    from dashboards.leads.notes import audit_table, notes
+    from dashboards.leads.visits import as_csv, lead_table
+    from dashboards.report import open_source, report_page
+    from meterwatch.progress import console
+    from meterwatch.settings import load_settings
+
+    if every and (top or random_share or audit):
+        raise typer.BadParameter("--top, --random-share and --audit need a cut list, not --all")
+    if audit_by and not audit:
+        raise typer.BadParameter("--audit-by needs --audit")
+    if not math.isfinite(random_share + (price or 0)):
+        raise typer.BadParameter("--price and --random-share must be finite numbers")
+    check_outputs([out, report], [*(files or []), inspections, audit])
+    settings = load_settings(
+        config,
+        timezone=timezone,
+        models=models,
+        alerts_from=alerts_from,
+        theft_false_alerts=theft_false_alerts,
+        redis=redis,
+        prefix=prefix,
+    )
+    options, budget = file_flags.options(settings), None if every else top or VISITS
+    outcomes = read_inspections(inspections, options) if inspections else None
+    groups = auditing.read_groups(audit, audit_by, options) if audit else None
+    with open_source(files or [], options, settings, for_page=bool(report)) as source:
+        ranking = rank(source.fleets(), source.settings, outcomes, rest_days)
+        visits = choose_visits(ranking, budget, random_share, seed)
+        audited = None if groups is None else auditing.audit(ranking.meters, visits, groups)
+        if report:
+            report.write_bytes(report_page(source, ranking, None if every else visits, price))
+    write = out.write_bytes if out else sys.stdout.buffer.write
+    write(as_csv(lead_table(ranking, visits, price)))
+    sys.stdout.flush()
+    console.print(*notes(ranking, visits, budget), sep="\n")
+    if audited is not None:
+        console.print(audit_table(audited), soft_wrap=False)
+
+
+def check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:
+    """Before the work, not after it. A filled-in list is the next inspections file, so keep it."""
+    taken = {path.resolve() for path in inputs if path}
+    for path in filter(None, outputs):
+        if path.resolve() in taken:
+            raise typer.BadParameter(f"{path} is named twice, and writing it would replace it")
+        if path.is_dir() or not path.parent.is_dir():
+            raise typer.BadParameter(f"{path} is not a file in a folder that exists")
+        taken.add(path.resolve())
