@@ -25,6 +25,7 @@ def wide_columns(weeks: int) -> Tensor:
 
 class CustomerNetwork(nn.Module):
     wide: Tensor
+    prior: Tensor  # the log odds of theft among the training customers
 
     def __init__(self, size: str, weeks: int) -> None:
         super().__init__()
@@ -32,6 +33,7 @@ class CustomerNetwork(nn.Module):
         channels = [*np.arange(CHANNELS).repeat(7 * weeks), *range(CHANNELS, CHANNELS + CONTEXT)]
         self.quantiles = QuantileTransform(torch.tensor(channels))
         self.register_buffer("wide", wide_columns(weeks))
+        self.register_buffer("prior", torch.zeros(()))
         self.stem = nn.Conv2d(CHANNELS + 1, width, 1)
         self.dates = nn.Parameter(0.3 * torch.randn(width, weeks, 7))
         self.context = nn.Sequential(
@@ -45,4 +47,4 @@ class CustomerNetwork(nn.Module):
         weekly = torch.cat([values[:, : CHANNELS * days], (tensors[:, :days] == 0).float()], 1)
         features = self.stem(weekly.reshape(-1, CHANNELS + 1, self.weeks, 7)) + self.dates
         logits: Tensor = self.resnet(features.relu(), self.context(values[:, self.wide]))
-        return logits
+        return logits + self.prior

@@ -20,6 +20,7 @@ from detectors.days import (
     SLOTS,
     daily_kwh,
 )
+from detectors.figures import byte_of
 
 Values = NDArray[np.float32]  # meters x days; NaN is a gap
 
@@ -63,8 +64,7 @@ def customer_tensors(days: NDArray[np.uint8]) -> NDArray[np.uint8]:
         exported[~(exported > 0)] = np.nan
         context = [*_figures(kwh, level, standard), *map(_mean, [*shapes, exported])]
         channels = [level, standard, _change(level), jolt, *shapes, exported]
-        values = np.concatenate([*channels, *context], axis=1, dtype=np.float32)
-        return np.nan_to_num(np.clip(128.5 + 40 * np.arcsinh(2 * values), 1, 255)).astype(np.uint8)
+        return byte_of(np.concatenate([*channels, *context], axis=1, dtype=np.float32))
 
 
 def _shapes(days: NDArray[np.uint8], kwh: Values) -> list[Values]:

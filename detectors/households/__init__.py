@@ -1,0 +1,1 @@
+"""AEW-GCN, which infers a household trait from half-hourly use. It never feeds a theft score."""
