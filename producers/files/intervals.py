@@ -3,7 +3,7 @@
 1. Each format is parsed into records, in bounded chunks.
 2. A spool brings each meter's records together, from whatever files and in whatever order.
 3. `_settle` does what needs a meter's neighbouring rows.
-4. A second spool gives the order that was asked for. So every refusal precedes the first frame.
+4. A second spool gives the order that was asked for.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -43,6 +43,10 @@ from producers.files.wide import lengthen
 Order = Literal["meter", "time", "fleet"]
 # In "fleet" order a frame holds some days of this many meters, as the engine works best.
 FLEET_METERS = 512
+FRAME_ROWS = 750_000
+# With no more rows a meter than this, whole meters make such frames, and need no second spool.
+SHORT_HISTORY_ROWS = 6000
+MEMORY_BYTES = 384 << 20
 
 _KEYS: dict[Order, Callable[[Records], Keys]] = {
     "meter": lambda records: records["meter"].astype(np.int64),
@@ -143,27 +147,50 @@ def _frames(
 ) -> Iterator[pl.DataFrame]:
     totals = Totals()
     hidden = intake.options.quiet or not say
-    with closing(Spool(_KEYS["meter"])) as parsed, closing(Spool(_KEYS[order])) as settled:
+    parsed, settled = Spool(_KEYS["meter"], MEMORY_BYTES), Spool(_KEYS[order])
+    with closing(parsed), closing(settled):
         with nullcontext() if hidden else progress("Reading", None):
             for chunk in ahead(chunks):
                 parsed.add(chunk)
         # Ranks by id make the result the same whatever the order of the rows.
         ids = pl.Series(list(intake.meters), dtype=pl.String)
-        rank = np.argsort(ids.arg_sort().to_numpy()).astype(np.uint32)
-        with nullcontext(int) if hidden else progress("Ordering", parsed.rows) as advance:
-            for records in ahead(_in_order(group, rank) for group in parsed.groups()):
-                advance(len(records))
+        rank, ids = np.argsort(ids.arg_sort().to_numpy()).astype(np.uint32), ids.sort()
+
+        def finished(groups: Iterable[Records]) -> Iterator[Records]:
+            for records in groups:
                 records = _settle(records, intake)
                 totals.add(records)
-                settled.add(records.compress(records["kept"]) if only_kept else records)
-        _check_lengths(intake, totals)
-        if say:
-            tell(intake, totals)
-        ids = ids.sort()
+                yield records.compress(records["kept"]) if only_kept else records
+            _check_lengths(intake, totals)
+            if say:
+                tell(intake, totals)
+
+        groups = (_in_order(group, rank) for group in parsed.groups())
+        if order == "fleet" and parsed.rows <= SHORT_HISTORY_ROWS * len(ids):
+            yield from ahead(_gathered(_to_frame(records, ids) for records in finished(groups)))
+            return
+        with nullcontext(int) if hidden else progress("Ordering", parsed.rows) as advance:
+            for records in finished(ahead(groups)):
+                advance(len(records))
+                settled.add(records)
         field = "start" if order == "time" else "meter"
-        groups = settled.groups(large=order == "fleet")
-        for frame in ahead(_to_frame(sort_by(group, group[field]), ids) for group in groups):
+        ordered = settled.groups(large=order == "fleet")
+        for frame in ahead(_to_frame(sort_by(group, group[field]), ids) for group in ordered):
             yield frame.drop("event") if only_kept and not totals.events else frame
+
+
+def _gathered(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Join frames of a few meters each into frames of enough."""
+    held: list[pl.DataFrame] = []
+    rows = 0
+    for frame in frames:
+        held.append(frame)
+        rows += frame.height
+        if rows >= FRAME_ROWS:
+            yield pl.concat(held)
+            held, rows = [], 0
+    if rows:
+        yield pl.concat(held)
 
 
 def _in_order(records: Records, rank: NDArray[np.uint32]) -> Records:

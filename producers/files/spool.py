@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from io import BufferedRandom
 from tempfile import TemporaryFile
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,92 +53,106 @@ def ahead(items: Iterable[Item]) -> Iterator[Item]:
             item = coming.result()
 
 
-class Spool:
-    """Holds up to a run in memory, and the rest as sorted runs in a file that has no name."""
+@dataclass
+class _Run:
+    """Sorted records, in memory or from `offset` on in the spool's file."""
 
-    def __init__(self, key: Callable[[Records], Keys]) -> None:
+    rows: int
+    page_keys: Keys  # each page's first key, and then the run's last
+    records: Records | None = None
+    offset: int = 0
+    given: int = 0  # the rows that have been handed back
+
+
+class Spool:
+    """Keeps sorted runs: up to `memory_bytes` in memory, and the rest in a file with no name."""
+
+    def __init__(self, key: Callable[[Records], Keys], memory_bytes: int = 0) -> None:
         self._key = key
+        self._room = memory_bytes
         self._held: list[Records] = []
-        self._file: IO[bytes] | None = None
-        self._runs: list[
-            tuple[int, int, Keys]
-        ] = []  # first row, rows, pages' first keys and the last
+        self._held_rows = 0
+        self._file: BufferedRandom | None = None
+        self._runs: list[_Run] = []
         self._keys: Keys = np.empty(0, np.int64)
         self._counts: Keys = np.empty(0, np.int64)
         self._dtype: np.dtype[Any] = np.dtype(np.uint8)
-        self._written = 0
         self.rows = 0
 
     def add(self, records: Records) -> None:
         if not len(records):
             return
-        if self.rows - self._written + len(records) > RUN_ROWS and self._held:
-            self._spill()
+        if self._held and self._held_rows + len(records) > RUN_ROWS:
+            self._close_run()
         self._held.append(records)
+        self._held_rows += len(records)
         self._dtype = records.dtype
         self.rows += len(records)
 
     def groups(self, *, large: bool = False) -> Iterator[Records]:
         """Groups in key order, with no key split. A key's records keep their order of arrival."""
-        # Each group takes a piece of every run, and a piece must be worth its read.
-        rows = (
-            MAX_GROUP_ROWS if large else min(max(RUN_ROWS, len(self._runs) << 11), MAX_GROUP_ROWS)
-        )
         if not self._runs:
             if self._held:
                 yield self._take_held()
             return
-        self._spill()
-        assert self._file
-        with self._file:
-            totals = np.cumsum(self._counts)
-            cuts = np.searchsorted(totals, np.arange(rows, self.rows, rows), "right")
-            starts = [first for first, _, _ in self._runs]
-            for cut in np.unique(np.append(cuts[cuts > 0], len(totals))):
-                ends = [self._end(run, self._keys[cut - 1]) for run in self._runs]
-                yield self._read(starts, ends)
-                starts = ends
+        self._close_run()
+        # Each group takes a piece of every run, and a piece must be worth its read.
+        rows = min(max(RUN_ROWS, len(self._runs) << 11, large * MAX_GROUP_ROWS), MAX_GROUP_ROWS)
+        totals = np.cumsum(self._counts)
+        cuts = np.searchsorted(totals, np.arange(rows, self.rows, rows), "right")
+        given = 0
+        for cut in np.unique(np.append(cuts[cuts > 0], len(totals))):
+            group, filled = np.empty(totals[cut - 1] - given, self._dtype), 0
+            for run in self._runs:
+                if count := self._rows_through(run, self._keys[cut - 1]) - run.given:
+                    self._read(run, run.given, group[filled : filled + count])
+                    run.given, filled = run.given + count, filled + count
+            self._runs = [run for run in self._runs if run.given < run.rows]
+            given += filled
+            yield group
+        self.close()
 
     def close(self) -> None:
         if self._file:
             self._file.close()
 
     def _take_held(self) -> Records:
-        held, self._held = self._held, []
+        held, self._held, self._held_rows = self._held, [], 0
         return join(held)
 
-    def _spill(self) -> None:
+    def _close_run(self) -> None:
         records = self._take_held()
-        records = sort_by(records, self._key(records))
         keys = self._key(records)
-        self._file = self._file or TemporaryFile(prefix="meterwatch-")  # noqa: SIM115
-        self._file.write(records.view(np.uint8).data)
-        self._runs.append((self._written, len(records), np.append(keys[::_PAGE_ROWS], keys[-1])))
-        self._written += len(records)
+        if (ordered := sort_by(records, keys)) is not records:
+            records, keys = ordered, self._key(ordered)
+        run = _Run(len(records), np.append(keys[::_PAGE_ROWS], keys[-1]))
+        self._runs.append(run)
+        self._room -= records.nbytes
+        if self._room >= 0:
+            run.records = records
+        else:
+            self._file = self._file or TemporaryFile(prefix="meterwatch-")  # noqa: SIM115
+            run.offset = self._file.tell()
+            self._file.write(records.view(np.uint8).data)
 
-        firsts = np.flatnonzero(np.diff(keys, prepend=keys[0] - 1))
+        firsts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
         counts = np.append(self._counts, np.diff(firsts, append=len(keys)))
         keys = np.append(self._keys, keys[firsts])
         order = np.argsort(keys, kind="stable")
-        firsts = np.flatnonzero(np.diff(keys[order], prepend=keys[order[0]] - 1))
+        firsts = np.flatnonzero(np.append(True, keys[order[1:]] != keys[order[:-1]]))
         self._keys, self._counts = keys[order[firsts]], np.add.reduceat(counts[order], firsts)
 
-    def _end(self, run: tuple[int, int, Keys], last_key: np.int64) -> int:
-        first, rows, page_keys = run
-        if last_key < page_keys[0] or last_key >= page_keys[-1]:
-            return first if last_key < page_keys[0] else first + rows
-        start = first + (int(page_keys.searchsorted(last_key, "right")) - 1) * _PAGE_ROWS
-        records = self._read([start], [min(start + _PAGE_ROWS, first + rows)])
-        return start + int(np.searchsorted(self._key(records), last_key, "right"))
+    def _rows_through(self, run: _Run, key: np.int64) -> int:
+        if key < run.page_keys[0] or key >= run.page_keys[-1]:
+            return 0 if key < run.page_keys[0] else run.rows
+        first = (int(run.page_keys.searchsorted(key, "right")) - 1) * _PAGE_ROWS
+        page = np.empty(min(_PAGE_ROWS, run.rows - first), self._dtype)
+        self._read(run, first, page)
+        return first + int(self._key(page).searchsorted(key, "right"))
 
-    def _read(self, starts: list[int], ends: list[int]) -> Records:
-        assert self._file
-        size = self._dtype.itemsize
-        buffer = np.empty((sum(ends) - sum(starts)) * size, np.uint8)
-        filled = 0
-        for start, end in zip(starts, ends, strict=True):
-            if start == end:
-                continue
-            self._file.seek(start * size)
-            filled += self._file.readinto(buffer[filled : filled + (end - start) * size])  # type: ignore[attr-defined]
-        return buffer.view(self._dtype)
+    def _read(self, run: _Run, first: int, target: Records) -> None:
+        if run.records is not None:
+            target.view(np.uint8)[:] = run.records[first : first + len(target)].view(np.uint8)
+        elif self._file:
+            self._file.seek(run.offset + first * self._dtype.itemsize)
+            self._file.readinto(target.view(np.uint8).data)

@@ -26,7 +26,10 @@ _CLOCK = re.compile(
     r"([a-z]{1,4})? ?(?:([-+])(\d\d?):?(\d\d)?)?(?:\[[\w/]+\])?"
 )
 _RANGE = re.compile(r"(\d\d?:\d\d(?: ?[ap]m)?) ?(?:-|to|\u2013) ?\d\d?:\d\d(?: ?[ap]m)?")
-_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d(:\d\d)?(\.\d+)?(Z|[-+]\d\d:\d\d)?")
+_PLAIN = re.compile(
+    r"(\d{4}|\d\d?)([-/.])\d\d?\2(\d{4}|\d\d?)([T ])\d\d?:\d\d(:\d\d)?(\.\d+)?( [AP]M)?"
+    r"(Z|[-+]\d\d:?\d\d)?"
+)
 _DAY_AND_MONTH = r"^\W*(?:[A-Za-z]+,? )?(\d\d?)([-/. ]) ?(\d\d?)[-/. ] ?(\d{4}|\d\d)(?:\D|$)"
 _EPOCH = date(1970, 1, 1).toordinal()
 _EXCEL_EPOCH = 25_569  # 1970, in a spreadsheet's days
@@ -121,7 +124,7 @@ def parse_stamps(column: pl.Series, order: DateOrder | None) -> Stamps:
         time, text = column.dt.epoch("us"), None
     else:
         text = column.cast(pl.String)
-        time, utc = _parse_in_bulk(text)
+        time, utc = _parse_in_bulk(text, order)
     stamps = Stamps(
         time.fill_null(NO_TIME).to_numpy(writable=True),
         *(np.full(len(column), value) for value in (utc, not dated, False)),
@@ -136,15 +139,27 @@ def parse_stamps(column: pl.Series, order: DateOrder | None) -> Stamps:
     return stamps
 
 
-def _parse_in_bulk(text: pl.Series) -> tuple[pl.Series, bool]:
-    first = next((cell for cell in text.head(50).drop_nulls() if cell[:4].isdigit()), "")
-    if match := _ISO.fullmatch(first):
-        form = f"%Y-%m-%d{match[1]}%H:%M{':%S' * bool(match[2])}{'%.f' * bool(match[3])}"
-        form += "Z" if match[4] == "Z" else "%:z" if match[4] else ""
-        parsed = text.str.to_datetime(form, time_unit="us", strict=False, cache=match[4] != "Z")
+def _bulk_format(first: str, order: DateOrder | None) -> str | None:
+    if not (match := _PLAIN.fullmatch(first)):
+        return None
+    lead, mark, last, gap, seconds, fraction, half, zone = match.groups()
+    if len(lead) != 4 and (len(last) != 4 or order == "ymd"):
+        return None
+    parts = "Ymd" if len(lead) == 4 else "mdY" if order == "mdy" else "dmY"
+    form = mark.join(f"%{part}" for part in parts) + gap + ("%I:%M" if half else "%H:%M")
+    form += ":%S" * bool(seconds) + "%.f" * bool(fraction) + " %p" * bool(half)
+    return form + ("Z" if zone == "Z" else "%:z" if zone else "")
+
+
+def _parse_in_bulk(text: pl.Series, order: DateOrder | None) -> tuple[pl.Series, bool]:
+    first = next((cell for cell in text.head(50).drop_nulls() if cell[:1].isdigit()), "")
+    if form := _bulk_format(first, order):
+        # Fixed-width forms are parsed faster than they are looked up.
+        fixed = form.startswith("%Y") and not form.endswith(("z", "p"))
+        parsed = text.str.to_datetime(form, time_unit="us", strict=False, cache=not fixed)
         time = parsed.dt.epoch("us")
         # A two-digit year would pass as one of the first century.
-        return time.set(time < -50 * 365 * DAY, None), bool(match[4])
+        return time.set(time < -50 * 365 * DAY, None), form.endswith(("Z", "z"))
     # Unix times up to 2033 start with 1 or, before 2001, have a digit less. Dates start with 20.
     if match := re.fullmatch(r"([6-9]\d{8}|1[0-8]\d{8})((?:\d{3}){0,3})(\.\d*)?", first):
         number = text.cast(pl.Float64, strict=False) * (SECOND / 10 ** len(match[2]))

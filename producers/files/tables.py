@@ -9,7 +9,7 @@ import polars as pl
 from meterwatch.errors import InputError
 from producers.files.sources import Source
 
-CHUNK_CELLS = 2 << 20
+CHUNK_CELLS = 1 << 20
 SAMPLE_ROWS = 2000
 
 # Says how well a row would serve as the header; 0 if it would not.
