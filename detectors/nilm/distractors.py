@@ -63,6 +63,10 @@ def hob(rng: Generator) -> Trace:
     return _cycling(rng, spread(rng, 400, 2500), slots(rng, 6, 50), slots(rng, 0.5, 8), 0.1, 0.8)
 
 
+def hot_plate(rng: Generator) -> Trace:
+    return _cycling(rng, spread(rng, 80, 700), slots(rng, 15, 150), slots(rng, 0.2, 6), 0.1, 0.6)
+
+
 def water_heater_or_shower(rng: Generator) -> Trace:
     watts = rng.uniform(2700, 4700) if rng.random() < 0.6 else rng.uniform(7000, 10_500)
     return _uses(rng, watts, 3, 12 if watts > 5000 else 50, 3)
@@ -97,6 +101,13 @@ def electronics(rng: Generator) -> Trace:
     return spread(rng, 20, 280) * np.abs(1 + restless)
 
 
+def television(rng: Generator) -> Trace:
+    """A large screen follows the brightness of each scene."""
+    length = slots(rng, 20, 200)
+    scenes = np.repeat(rng.standard_normal(length), rng.integers(1, 9, length))[:length]
+    return spread(rng, 70, 400) * np.abs(1 + scenes * spread(rng, 0.03, 0.25))
+
+
 def small_load(rng: Generator) -> Trace:
     return _uses(rng, spread(rng, 15, 500), 0.2, 30, 4)
 
@@ -108,7 +119,7 @@ def standing_load(rng: Generator) -> Trace:
 
 
 DISTRACTORS = (
-    *(kettle, kettle, toaster, hair_dryer, coffee_maker_or_iron, oven, oven, hob),
+    *(kettle, kettle, toaster, hair_dryer, coffee_maker_or_iron, oven, oven, hob, hot_plate),
     *(water_heater_or_shower, room_heater, cooling_or_blower, vacuum_or_tool),
-    *(electronics, electronics, electronics, small_load, small_load),
+    *(electronics, electronics, television, small_load, small_load),
 )

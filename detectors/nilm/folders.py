@@ -16,9 +16,10 @@ from detectors.nilm.tensor import CHANNELS, STEPS
 from meterwatch.errors import InputError
 
 
-def save(networks: Networks, folder: Path) -> None:
+def save(networks: Networks, folder: Path, trainable: bool = True) -> None:
     export_network(Served(networks.generator), torch.zeros(1, CHANNELS, STEPS), folder)
-    np.savez_compressed(folder / "weights.npz", allow_pickle=False, **networks.weights())
+    if trainable:
+        np.savez_compressed(folder / "weights.npz", allow_pickle=False, **networks.weights())
     manifest = Manifest(separable=networks.generator.separable)
     (folder / "model.json").write_bytes(msgspec.json.encode(manifest) + b"\n")
 

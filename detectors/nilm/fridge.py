@@ -43,8 +43,8 @@ WATCH = np.dtype(
 )
 
 # Cycles to see before a fridge is watched, and in a row before it has recovered.
-LEARNING_CYCLES, RECOVERY_CYCLES = 14, 4
-LEAST_OVERDUE, MOST_OVERDUE = 7 * HOUR, 10 * HOUR
+LEARNING_CYCLES, RECOVERY_CYCLES = 14, 8
+LEAST_OVERDUE, MOST_OVERDUE = 6 * HOUR, 10 * HOUR
 WEEK = 7 * 24 * HOUR
 # Below this the supply is off, which says nothing about the fridge.
 _LIVE_WATTS = 3.0
@@ -56,7 +56,9 @@ def follow(watch: Any, first_slot: int, mains: Watts, fridge: Watts, may_open: b
     for at in range(len(mains)):
         if mains[at] >= _LIVE_WATTS:
             _follow_slot(watch, first_slot + at, mains[at], fridge[at])
-    now = first_slot + len(mains)
+    now, level = first_slot + len(mains), np.median(mains)
+    # The first hours may still hold the fridge's last rest.
+    watch.lowest = level if watch.watched <= 2 * HOUR else min(watch.lowest, level)
     if watch.opened:
         if watch.series >= RECOVERY_CYCLES:
             return RECOVERED
@@ -95,7 +97,7 @@ def _start_again(watch: Any) -> None:
 @kernel
 def _follow_slot(watch: Any, slot: int, mains: float, fridge: float) -> None:
     if watch.watched == 0:
-        watch.since, watch.metered, watch.lowest = slot, 0.0, mains
+        watch.since, watch.metered = slot, 0.0
     watch.watched += 1
     watch.metered += fridge
     watch.overdue += 1
@@ -105,8 +107,6 @@ def _follow_slot(watch: Any, slot: int, mains: float, fridge: float) -> None:
         watch.run_slots, watch.rest_slots = watch.run_slots + 1, 0
     else:
         watch.rest_slots += 1
-    # The first hour may still hold the fridge's last rest.
-    watch.lowest = mains if watch.watched == HOUR else min(watch.lowest, mains)
     if watch.run_slots and watch.rest_slots >= 2 * MINUTE:
         _end_cycle(watch, slot, mains)
         watch.run_slots, watch.run_watts = 0, 0.0
@@ -118,7 +118,7 @@ def _end_cycle(watch: Any, slot: int, mains: float) -> None:
     if watch.run_slots < 3 * MINUTE:
         return
     if watch.cycles >= LEARNING_CYCLES and not (
-        0.7 < watts / watch.watts < 1.6 and watch.run_slots > 0.45 * watch.on_slots
+        0.7 < watts / watch.watts < 1.6 and 0.45 < watch.run_slots / watch.on_slots < 4
     ):
         return
     if watch.cycle_slots > 2.5 * watch.period or not watch.series:
@@ -132,9 +132,9 @@ def _end_cycle(watch: Any, slot: int, mains: float) -> None:
         watch.period += weight * (min(watch.cycle_slots, 3 * HOUR) - watch.period)
         # It falls at once and rises slowly, to follow the quiet hours.
         rise = mains - watch.floor
-        watch.floor += rise if rise < 0 or watch.cycles == 1 else 0.02 * min(rise, 100.0)
+        watch.floor += rise if rise < 0 or watch.cycles == 1 else 0.005 * min(rise, 100.0)
         # Only a regular series clears all doubt.
-        credit = watch.overdue if watch.series >= 3 else 1.5 * watch.period
+        credit = watch.overdue if watch.series >= 5 else 1.25 * watch.period
         watch.overdue = max(watch.overdue - credit, 0.0)
         if watch.overdue == 0:
             watch.watched = 0.0

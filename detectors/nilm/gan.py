@@ -57,10 +57,15 @@ def reconstruction_loss(generator: Generator, logits: Tensor, kw: Tensor, truth:
 
 
 class Game:
-    """Both networks with their optimisers."""
+    """Both networks with their optimisers.
 
-    def __init__(self, networks: Networks, adversarial: bool = True) -> None:
-        self.networks, self._adversarial = networks, adversarial
+    `tuning` keeps the normalisation's statistics, which one home's small batches would skew.
+    """
+
+    def __init__(self, networks: Networks, tuning: bool) -> None:
+        self.networks, self._tuning = networks, tuning
+        # Saturated gates make denormal numbers, which are many times slower.
+        torch.set_flush_denormal(True)
         self._generating = torch.optim.AdamW(
             networks.generator.parameters(), betas=(0.9, 0.98), weight_decay=0.02, fused=True
         )
@@ -68,14 +73,14 @@ class Game:
             networks.discriminator.parameters(), betas=(0.5, 0.99), fused=True
         )
 
-    def step(self, tensors: Tensor, truth: Tensor, rate: float) -> float:
+    def step(self, tensors: Tensor, truth: Tensor, rate: float, adversarial: bool = True) -> float:
         """Learn from one batch of `examples`, and return its reconstruction loss."""
-        generator = self.networks.generator.train()
+        generator = self.networks.generator.train(not self._tuning)
         self._generating.param_groups[0]["lr"] = rate
         self._judging.param_groups[0]["lr"] = min(rate, 1e-3)
         logits, kw = generator(tensors, TRAINED_STEPS)
         loss = reconstruction = reconstruction_loss(generator, logits, kw, truth)
-        if self._adversarial:
+        if adversarial:
             loss = loss + ADVERSARIAL_WEIGHT * self._play(logits, kw, truth)
         self._generating.zero_grad()
         loss.backward()

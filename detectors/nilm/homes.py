@@ -36,8 +36,10 @@ class Home:
         )
 
 
-def labelled_homes(frames: Iterable[pl.DataFrame], max_watts: float) -> list[Home]:
-    """Grid the frames of `read_power`. A home with no label at all is refused."""
+def gridded_homes(
+    frames: Iterable[pl.DataFrame], max_watts: float, labelled: bool = True
+) -> list[Home]:
+    """Grid the frames of `read_power`. With `labelled`, a home with no label is refused."""
     found = list(frames)
     if not sum(map(len, found)):
         raise InputError("the files hold no power readings")
@@ -45,7 +47,9 @@ def labelled_homes(frames: Iterable[pl.DataFrame], max_watts: float) -> list[Hom
     meters = pl.concat(found, how="diagonal").partition_by("meter_id", as_dict=True)
     for (name,), frame in sorted(meters.items(), key=lambda meter: str(meter[0])):
         home = _on_grid(str(name), frame, max_watts)
-        if np.isnan(home.labels).all():
+        if np.isnan(home.mains).all():
+            raise InputError(f"{name!r} has no usable reading of the mains")
+        if labelled and np.isnan(home.labels).all():
             raise InputError(
                 f"{name!r} has no appliance readings beside its mains: it needs a column for at"
                 f" least one of {', '.join(APPLIANCES)}"

@@ -9,15 +9,15 @@ from numpy.random import Generator
 from detectors.nilm.distractors import DISTRACTORS, standing_load
 from detectors.nilm.grid import GAP, MINUTE, SLOT_SECONDS, WINDOW, Watts
 from detectors.nilm.homes import Home
-from detectors.nilm.shapes import Trace, slots, spread, stretched
+from detectors.nilm.shapes import Trace, joined, slots, spread, stretched
 from detectors.nilm.signatures import SIGNATURES
 from detectors.nilm.traces import FRIDGE, LIGHTING, Traces, take_apart
 from meterwatch.power_messages import APPLIANCES
 
-# The paper's 0.5, but for the two that nearly every home has running.
-_PRESENCE = (0.88, 0.5, 0.5, 0.5, 0.85)
+# The paper's is 0.5. Nearly every home has a fridge and lights on, and laundry lasts for hours.
+_PRESENCE = (0.88, 0.5, 0.5, 0.4, 0.85)
 # The share of each appliance's traces that are metered, where any were.
-_METERED = (0.35, 0.3, 0.4, 0.3, 0.7)
+_METERED = (0.35, 0.35, 0.4, 0.35, 0.7)
 
 
 class _Shelf:
@@ -58,23 +58,24 @@ class Mixer:
 
     def _mixture(self, labels: Watts) -> Trace:
         rng = self._rng
-        if self._homes and rng.random() < 0.55:
+        if self._homes and rng.random() < 0.6:
             home, span = self._somewhere(spread(rng, 0.8, 1.25))
             mains = home.rest[span] * np.float64(spread(rng, 0.7, 1.35)) + rng.uniform(0, 80)
             # An appliance without a sub-meter may be anywhere in the rest.
-            labels[np.isnan(home.labels[:, span[WINDOW // 2]])] = np.nan
+            labels[np.isnan(home.labels.take(span, 1))] = np.nan
             others = rng.poisson(0.8)
         else:
             mains, others = self._standing.take().copy(), rng.poisson(rng.uniform(0.5, 6))
         for _ in range(others):
             mains += self._placed(self._others.take()) * rng.uniform(0.95, 1.05)
         for appliance, shelf in enumerate(self._appliances):
-            if rng.random() < _PRESENCE[appliance] and not np.isnan(labels[appliance, 0]):
+            if rng.random() < _PRESENCE[appliance] and not np.isnan(labels[appliance, WINDOW // 2]):
                 lasting = appliance in (FRIDGE, LIGHTING)
                 trace = self._cropped(shelf.take()) if lasting else self._placed(shelf.take())
                 if appliance == FRIDGE and rng.random() < 0.06:
                     trace = trace + self._cropped(shelf.take())
-                labels[appliance] = trace = trace * rng.uniform(0.95, 1.05)
+                trace = trace * rng.uniform(0.95, 1.05)
+                labels[appliance] += trace
                 mains += self._apparent(trace, appliance)
         return mains
 
@@ -89,8 +90,8 @@ class Mixer:
         rng, ticks = self._rng, np.arange(WINDOW)
         mains *= 1 + spread(rng, 0.0005, 0.005) * rng.standard_normal(WINDOW)
         if rng.random() < 0.6:
-            blur = rng.uniform(0.1, 0.6)
-            mains[:-1] += blur * np.diff(mains)
+            mains[:-1] += rng.uniform(0.1, 0.6) * np.diff(mains)
+            mains[1:] -= rng.uniform(0, 0.35) * np.diff(mains)
         if rng.random() < 0.35:
             period = rng.choice([4, 5, 6, 6, 8, 8, 8, 10]) / SLOT_SECONDS
             read = np.arange(rng.random() * period, WINDOW, period).astype(int)
@@ -114,7 +115,10 @@ class Mixer:
             elif owned := [h.runs[appliance] for h in self._homes if h.runs[appliance]]:
                 runs = owned[rng.integers(len(owned))]
                 run = stretched(runs[rng.integers(len(runs))].astype(float), stretch)
-                usual = np.percentile(run, 90)
+                for _ in range(rng.integers(3) if len(run) < 5 * MINUTE else 0):
+                    again = runs[rng.integers(len(runs))]
+                    run = joined([run, np.zeros(slots(rng, 0.3, 60)), again.astype(float)])
+                usual = np.percentile(run[run > 0], 90)
                 # A heater or magnetron is bounded by its circuit, so a large one mostly shrinks.
                 return run * spread(rng, 0.72, 1.1 if usual > 1500 else 1.45)
         return SIGNATURES[appliance](rng)

@@ -22,6 +22,7 @@ FORMAT = 1
 KINDS = len(APPLIANCES)
 # Who is served first where the estimates outdo the mains: the surest first, and lighting last.
 _PRECEDENCE = (0, 1, 3, 2, 4)
+_LIGHTING = APPLIANCES.index("lighting")
 
 Network = Callable[[NDArray[np.float32]], NDArray[np.float32]]
 
@@ -52,7 +53,7 @@ def hop_slots(lag_minutes: int) -> int:
 
 class Disaggregator:
     def __init__(self, network: Network, version: str) -> None:
-        self._network, self.version = network, version
+        self.network, self.version = network, version
 
     @classmethod
     def load(cls, folder: Path) -> "Disaggregator":
@@ -78,7 +79,7 @@ class Disaggregator:
         # A few at a time, so that the tensors stay in the processor's cache.
         for first in range(0, len(mains), 4):
             some = np.ascontiguousarray(mains[first : first + 4])
-            _share_out(self._network(window_tensors(some)), some, watts[first : first + 4])
+            _share_out(self.network(window_tensors(some)), some, watts[first : first + 4])
         return watts
 
     def series(self, mains: Watts, hop: int) -> Watts:
@@ -96,6 +97,17 @@ class Disaggregator:
 
 
 @kernel
+def _gated(logit: float, watts: float, kind: int) -> float:
+    if not logit > 0:
+        return 0.0
+    if kind == _LIGHTING:
+        # Lamps look like many other loads, and a doubtful guess errs least when it is small.
+        watts *= min(np.tanh(logit / 2) * 1.1 + 0.1, 1.0)
+        return watts if watts >= ON_WATTS[kind] else 0.0
+    return max(watts, float(ON_WATTS[kind]))
+
+
+@kernel
 def _share_out(outputs: NDArray[np.float32], mains: Watts, watts: Watts) -> None:
     """Gate the network's watts, and cut them so that together they never pass the mains."""
     hop = watts.shape[2]
@@ -104,9 +116,9 @@ def _share_out(outputs: NDArray[np.float32], mains: Watts, watts: Watts) -> None
             step = (DECODED - 2 * hop + slot) // 2
             left = np.float64(mains[window, WINDOW - 2 * hop + slot])
             for kind in _PRECEDENCE:
-                wanted = 0.0
-                if outputs[window, kind, step] > 0:
-                    wanted = max(outputs[window, KINDS + kind, step], ON_WATTS[kind])
+                wanted = _gated(
+                    outputs[window, kind, step], outputs[window, KINDS + kind, step], kind
+                )
                 # Sixteenths of a watt add up exactly, in any order and any precision.
                 given = np.floor((wanted if wanted < left else left) * 16) / 16
                 watts[window, kind, slot] = given

@@ -64,7 +64,7 @@ def dishwasher(rng: Generator) -> Trace:
     parts = change_water()
     for _ in range(rng.integers(0 if rng.random() < 0.3 else 1, 3)):
         parts += [wash(3, 10), *change_water()]
-    parts += [wash(0.2, 5), wash(7, 24, heater), wash(0.5, 12 if american else 40)]
+    parts += [wash(0.2, 5), wash(7, 32, heater), wash(0.5, 12 if american else 40)]
     for _ in range(rng.integers(1, 3)):
         parts += [*change_water(), wash(2, 9, heater * (rng.random() < 0.15))]
     parts += [*change_water(), wash(0.2, 4), wash(5, 20, heater), wash(0.3, 5), *change_water()]
@@ -78,7 +78,7 @@ def dishwasher(rng: Generator) -> Trace:
 
 def microwave(rng: Generator) -> Trace:
     """A few uses. The magnetron starts late, sags as it warms, and pulses at part power."""
-    watts, fan = rng.triangular(1000, 1550, 1950), rng.uniform(30, 120)
+    watts, fan = rng.triangular(1050, 1550, 2050), rng.uniform(30, 120)
     sag, noise, parts = rng.uniform(0.02, 0.1), spread(rng, 0.002, 0.01), []
     for _ in range(rng.integers(1, 6)):
         length = slots(rng, 0.3, 3) if rng.random() < 0.85 else slots(rng, 3, 9)

@@ -7,17 +7,18 @@ from msgspec import UNSET
 
 from detectors.nilm.fridge import kwh
 from detectors.nilm.grid import SLOT_SECONDS
+from detectors.nilm.model import Disaggregator
 from meterwatch.messages import Alert
 from meterwatch.power_messages import APPLIANCES, PowerReading
 from meterwatch.readings import Outcome
 from meterwatch.settings import Settings
 from streams.columns import flatten, microseconds
 from streams.engine.survey import SILENT_SECONDS
-from streams.intervals import _refusals
 from streams.power.engine import PowerEngine, PowerReadings
 from streams.power.homes import FORMAT, NO_ROW, Homes
 from streams.power.summaries import WATT_SLOTS
 from streams.power.wording import DETECTOR
+from streams.refusals import refusals_of
 from streams.stream import Batch, Census, Processed, Refusal
 
 _LATE = "its appliance window has already been published"
@@ -45,8 +46,8 @@ class PowerStream:
     name = "power"
     message_type = PowerReading
 
-    def __init__(self, settings: Settings) -> None:
-        self.engine = PowerEngine(settings)
+    def __init__(self, settings: Settings, model: Disaggregator | None = None) -> None:
+        self.engine = PowerEngine(settings, model)
         self.model_versions = {DETECTOR: self.engine.model.version}
         self.layout = power_layout(settings)
 
@@ -96,7 +97,7 @@ class PowerStream:
         if len(counts) > Outcome.LATE:
             processed.refusals += [
                 (at, refusal._replace(detail=_LATE) if refusal.reason == "late" else refusal)
-                for at, refusal in _refusals(message_of, result.outcomes)
+                for at, refusal in refusals_of(message_of, result.outcomes)
             ]
 
     def expire(self, state: Homes, heard_before_s: int) -> list[Alert]:

@@ -56,6 +56,7 @@ def fridge_alert(
     span = f"{hours:.0f} hours" if hours < 48 else f"{hours / 24:.0f} days"
     state = "seems to have run without a rest" if running else "has not cycled"
     usual = f"It usually draws {watts:.0f} W every {period * SLOT_SECONDS / 60:.0f} minutes."
+    ending = _ENDINGS.get(reason, "")
     detected_at = datetime.fromtimestamp(detected_s, UTC)
     until = _time(watch["resumed"]) if reason == "recovered" else detected_at
     episode = identifier(meter_id, "appliance_fault", int(watch["since"]), int(watch["opened"]))
@@ -73,7 +74,7 @@ def fridge_alert(
         metered_kwh=round(kwh(watched * watts if running else float(watch["metered"])), 2),
         detector=DETECTOR,
         model_version=version,
-        summary=f"Suspected fault: the fridge {state} for {span}. {usual}{_ENDINGS.get(reason, '')}",
+        summary=f"Suspected fault: the fridge {state} for {span}. {usual}{ending}",
         until=until if reason else None,
         reason=reason,
     )
