@@ -13,7 +13,7 @@ USER 10001
 WORKDIR /home/meterwatch
 ENV PATH=/opt/meterwatch/bin:$PATH PYTHONUNBUFFERED=1
 # Compiles the engine into the user's cache, so that a new container need not.
-RUN meterwatch demo --meters 2 > /dev/null && rm -f meterwatch-demo.html
+RUN meterwatch demo --meters 2 --report demo.html > /dev/null && rm demo.html
 EXPOSE 8000
 ENTRYPOINT ["meterwatch"]
 CMD ["worker"]

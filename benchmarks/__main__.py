@@ -20,6 +20,7 @@ PARTS = {
     "lists": throughput.lists,
     "workers": throughput.two_workers,
     "files": commands.files,
+    "commands": commands.every_command,
     "latency": latency.caught_up,
     "scale": scale.large_fleet,
 }
@@ -29,7 +30,9 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}")
     parser.add_argument("--quick", action="store_true", help="small sizes, to try a change")
-    parser.add_argument("--large-fleet", type=int, metavar="METERS", help="needs 18 KB a meter")
+    parser.add_argument(
+        "--large-fleet", type=int, metavar="METERS", help="needs 20 KB of memory each"
+    )
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"no such part: {', '.join(unknown)}")

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from threading import Event
 
 import numpy as np
 from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
@@ -59,41 +58,35 @@ def _delays(backlog: Backlog) -> NDArray[np.float64]:
     keys = keys_of(meters)
     homes = home_partitions(keys, backlog.settings.partitions).tolist()
     slots = {slot: backlog.stack.homes.messages(meters, slot) for slot in range(first, last)}
-    sent_at, stop = np.zeros(backlog.meters), Event()
+    expected, sent_at = len(backlog.stack.homes.alerts(backlog.meters, 1)), np.zeros(len(meters))
     with ThreadPoolExecutor(1) as thread:
-        heard = thread.submit(_listen, backlog, stop)
-        try:
-            due = time.monotonic() + 1
-            for slot, values in slots.items():
-                for low in range(0, backlog.meters, STEP):
-                    due += STEP / READINGS_A_SECOND
-                    time.sleep(max(due - time.monotonic(), 0))
-                    if slot == SLOTS - 1:
-                        sent_at[low : low + STEP] = time.monotonic()
-                    for n in range(low, min(low + STEP, backlog.meters)):
-                        backlog.producer.produce(
-                            backlog.topics.interval, values[n], keys[n], homes[n]
-                        )
-                    backlog.producer.poll(0)
-            backlog.producer.flush()
-            time.sleep(1)
-        finally:
-            stop.set()
-    if len(heard.result()) != (expected := len(backlog.stack.homes.alerts(backlog.meters, 1))):
-        raise RuntimeError(f"{len(heard.result())} of {expected} alerts came within 6 s")
+        heard = thread.submit(_listen, backlog, expected)
+        due = time.monotonic() + 1
+        for slot, values in slots.items():
+            for low in range(0, backlog.meters, STEP):
+                due += STEP / READINGS_A_SECOND
+                time.sleep(max(due - time.monotonic(), 0))
+                if slot == SLOTS - 1:
+                    sent_at[low : low + STEP] = time.monotonic()
+                for n in range(low, min(low + STEP, backlog.meters)):
+                    backlog.producer.produce(backlog.topics.interval, values[n], keys[n], homes[n])
+                backlog.producer.poll(0)
+        backlog.producer.flush()
     return np.array([at - sent_at[meter] for meter, at in heard.result()])
 
 
-def _listen(backlog: Backlog, stop: Event) -> list[tuple[int, float]]:
+def _listen(backlog: Backlog, expected: int) -> list[tuple[int, float]]:
     """Each committed alert's meter, and when it came."""
-    consumer = Consumer({"bootstrap.servers": backlog.settings.brokers, "group.id": "listener"})
+    config = {"bootstrap.servers": backlog.settings.brokers, "fetch.wait.max.ms": 100}
+    consumer = Consumer(config | {"group.id": "listener", "enable.auto.commit": False})
     partitions = range(backlog.settings.partitions)
     consumer.assign(
         [TopicPartition(backlog.topics.alerts, n, OFFSET_BEGINNING) for n in partitions]
     )
     heard = []
-    while not stop.is_set():
-        if (message := consumer.poll(0.05)) and (key := message.key()):
-            heard.append((int(key[1:]), time.monotonic()))
+    while len(heard) < expected:
+        if (message := consumer.poll(120)) is None or not (key := message.key()):
+            raise RuntimeError(f"only {len(heard)} of {expected} alerts came")
+        heard.append((int(key[1:]), time.monotonic()))
     consumer.close()
     return heard

@@ -4,12 +4,23 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.backlog import Backlog, Stack, cpu_seconds
-from benchmarks.figures import Figure, Sizes, at_most
+from benchmarks.figures import Figure, Sizes, at_least, at_most
 from benchmarks.throughput import one_worker
+
+# In the worker and Redis together, and for all else.
+BYTES_A_METER, SPARE_BYTES = 19_500, 10**9
+
+
+def _memory(file: str, field: str) -> int:
+    return int(Path("/proc", file).read_text().split(f"{field}:")[1].split()[0]) * 1024
 
 
 def large_fleet(stack: Stack, sizes: Sizes) -> Iterator[Figure]:
-    small, meters = one_worker(stack, sizes), sizes.large_fleet
+    small = one_worker(stack, sizes)
+    room = (_memory("meminfo", "MemAvailable") - SPARE_BYTES) // BYTES_A_METER
+    meters = min(sizes.large_fleet, room // 10_000 * 10_000)
+    if meters < sizes.large_fleet:
+        yield at_least("The fleet that fits in the free memory", meters, sizes.large_fleet, "{:,}")
     with Backlog(stack, meters) as backlog:
         backlog.hold()
         backlog.fill(days=1)
@@ -18,8 +29,7 @@ def large_fleet(stack: Stack, sizes: Sizes) -> Iterator[Figure]:
             before = cpu_seconds(stack.redis)
             (run,) = backlog.drain([worker])
             redis_seconds = cpu_seconds(stack.redis) - before
-            status = Path(f"/proc/{worker.process.pid}/status").read_text()
-            peak = int(status.split("VmHWM:")[1].split()[0]) * 1024
+            peak = _memory(f"{worker.process.pid}/status", "VmHWM")
             stored = stack.redis.client.info("memory")["used_memory_rss"]
     name = f"{meters:,} meters"
     growth, detail = small.rate / run.rate - 1, f"{run.rate:,.0f} per CPU-second; "
