@@ -46,12 +46,8 @@ def rank(
     inspections = no_inspections() if inspections is None else inspections
     model = CustomerModel.find(settings.models)
     facts = gather(fleets, calendar_of(settings.timezone), inspections, model)
-    return rank_facts(facts, len(inspections), rest_days)
-
-
-def rank_facts(facts: Facts, inspected: int, rest_days: int) -> Ranking:
-    unknown = inspected - facts.meters["outcome"].count()
-    if inspected and unknown == inspected:
+    unknown = len(inspections) - facts.meters["outcome"].count()
+    if unknown == len(inspections) > 0:
         raise InputError(
             "none of the inspected meters has readings; ids must be spelled as in the readings,"
             f" such as {facts.meters['meter_id'][0]!r}, with any leading zeros"
@@ -61,7 +57,9 @@ def rank_facts(facts: Facts, inspected: int, rest_days: int) -> Ranking:
     probability, points, inspected_points = _learned(meters, facts)
     meters = meters.with_columns(learned=pl.Series(probability, nan_to_null=True))
     meters = meters.with_columns(
-        probability=_with_tamper(pl.col("learned")), held_back=held_back(rest_days)
+        probability=_with_tamper(pl.col("learned")),
+        like_thieves=pl.col("learned") > 2 * pl.max_horizontal("prior", pl.median("learned")),
+        held_back=held_back(rest_days),
     )
     meters = meters.with_columns(
         basis=_basis(), worth=pl.col("probability") * pl.col("kwh_at_stake")
@@ -149,7 +147,7 @@ def _basis() -> pl.Expr:
         .then(pl.lit("episode"))
         .when("tampered")
         .then(pl.lit("tamper"))
-        .when(pl.col("learned") > 3 * pl.col("prior"))
+        .when("like_thieves")
         .then(pl.lit("inspections"))
         .when(pl.col("labelled_probability").is_not_null())
         .then(pl.lit("labelled_model"))

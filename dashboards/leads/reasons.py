@@ -10,12 +10,16 @@ _NOTABLE_FALL, _NOTABLE_SIGNS = 0.02, 2 * PREVALENCE
 _SILENT_DAYS, _NEAR_ONSET_DAYS, _BASE_HOLDS = 14, 7, 0.85
 
 
-def date_of(column: str) -> pl.Expr:
+def _date(column: str) -> pl.Expr:
     return pl.col(column).cast(pl.Int32).cast(pl.Date)
 
 
+def _spelled(column: str) -> pl.Expr:
+    return _date(column).dt.strftime("%-d %b %Y")
+
+
 def _on(column: str) -> pl.Expr:
-    return pl.format(" on {}", date_of(column)).fill_null("")
+    return pl.format(" on {}", _spelled(column)).fill_null("")
 
 
 def held_back(rest_days: int) -> pl.Expr:
@@ -52,9 +56,9 @@ def with_reasons(meters: pl.DataFrame, comparison: Comparison, today: int) -> pl
 
 
 def since() -> pl.Expr:
-    fall = pl.when(pl.col("own_probability") > _NOTABLE_FALL).then(date_of("onset_day"))
-    bypass = pl.when(pl.col("peer_probability") > _NOTABLE_SIGNS).then(date_of("first_day"))
-    return pl.coalesce(date_of("episode_day"), fall, bypass)
+    fall = pl.when(pl.col("own_probability") > _NOTABLE_FALL).then(_date("onset_day"))
+    bypass = pl.when(pl.col("peer_probability") > _NOTABLE_SIGNS).then(_date("first_day"))
+    return pl.coalesce(_date("episode_day"), fall, bypass)
 
 
 def _grounds() -> list[pl.Expr]:
@@ -69,16 +73,15 @@ def _grounds() -> list[pl.Expr]:
     rate, so_far = pl.col("own_kwh").round(1), pl.col("episode_kwh").round().cast(pl.Int64)
     episode = "Suspected theft since {}: about {} kWh a day is missing{}; {} kWh so far."
     fall = "About {} kWh a day below its own past since {}, too little evidence for an alert."
-    lift = pl.col("learned") / pl.col("prior")
     percent = (100 * pl.col("labelled_probability")).round(1)
     return [
-        pl.when(is_open).then(pl.format(episode, date_of("episode_day"), rate, base_load, so_far)),
+        pl.when(is_open).then(pl.format(episode, _spelled("episode_day"), rate, base_load, so_far)),
         pl.when(~is_open & (pl.col("own_probability") > _NOTABLE_FALL)).then(
-            pl.format(fall, rate, date_of("onset_day"))
+            pl.format(fall, rate, _spelled("onset_day"))
         ),
         pl.when("tampered").then(pl.format("Tamper event{}.", _on("tampered_day"))),
         pl.format("The model trained on your labels gives {}%.", percent),
-        pl.when(lift > 2).then(pl.lit("Resembles meters where theft was found.")),
+        pl.when("like_thieves").then(pl.lit("Resembles meters where theft was found.")),
         pl.format("Against {} peers: {}.", "peers", "signs"),
     ]
 
@@ -111,6 +114,6 @@ def _circumstances(today: int) -> list[pl.Expr]:
         ),
         pl.format("Also open: {}.", "faults"),
         pl.when(pl.col("last_day") < today - _SILENT_DAYS).then(
-            pl.format("No readings since {}.", date_of("last_day"))
+            pl.format("No readings since {}.", _spelled("last_day"))
         ),
     ]

@@ -33,20 +33,16 @@ def explain(
     hours = _half_hours(meter_id, power, options, settings) if power else pl.DataFrame()
     if power and not others:
         if hours.is_empty():
-            raise _absent(meter_id)
+            raise InputError(f"the power readings have no meter {meter_id!r}")
         opened = scanned_source([_as_readings(hours, meter_id)], settings, title_of(files), True)
     else:
         opened = open_source(others, options, settings, for_page=True)
     with opened as source:
         ranking = rank(source.fleets(), source.settings, inspections, rest_days)
         if meter_id not in ranking.meters["meter_id"]:
-            raise _absent(meter_id, ranking.meters["meter_id"][0])
+            example = ranking.meters["meter_id"][0]
+            raise InputError(f"the fleet has no meter {meter_id!r}; its ids look like {example!r}")
         return meter_page(source, ranking, meter_id, _appliances(hours, settings.timezone))
-
-
-def _absent(meter_id: str, example: str | None = None) -> InputError:
-    others = f"; its ids look like {example!r}" if example else ""
-    return InputError(f"the fleet has no meter {meter_id!r}{others}")
 
 
 def _half_hours(

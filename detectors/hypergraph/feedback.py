@@ -19,12 +19,12 @@ from detectors.hypergraph.neighbours import Points, nearest
 Chances = NDArray[np.float64]
 
 # A meter's own probability counts as this many inspections of meters just like it.
-PRIOR_VISITS = 2.0
-_TRIED_VISITS, _TRIED_TRUST = (0.5, 2.0, 8.0), (1.0, 0.5, 0.0)
+PRIOR_VISITS = 8.0
+_TRIED_VISITS, _TRIED_TRUST = (2.0, 8.0), (1.0, 0.5, 0.0)
 _FEWEST_TO_TUNE, _FOLDS = 20, 5
 # Above this a meter has evidence of its own, which inspections elsewhere do not discount.
 _EVIDENT = 0.1
-_EMPHASIS = 4.0
+_EMPHASIS = 8.0
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,11 @@ from detectors.days import (
     DAILY,
     EXPORT_SHIFT,
     HIGH,
-    LOW,
     MAXIMUM,
     MEDIAN,
+    MIDDAY,
     MINIMUM,
+    NIGHT,
     NO_DATA,
     RESOLUTION,
     SLOTS,
@@ -134,7 +135,7 @@ def _profile(
 def _count(meter: Summaries, day: int, later: int, counts: NDArray[np.int32]) -> None:
     """A sign that is a quantile has a histogram. One that is a mean has its sum in column 0."""
     total, least = statistic(meter, day, TOTAL), statistic(meter, day, MINIMUM)
-    low, most = statistic(meter, day, LOW), statistic(meter, day, MAXIMUM)
+    low, most = _base_load(meter, day), statistic(meter, day, MAXIMUM)
     swing = abs(total - statistic(meter, later, TOTAL))
     counts[USE, total] += 1
     counts[PEAKS, most] += 1
@@ -146,9 +147,14 @@ def _count(meter: Summaries, day: int, later: int, counts: NDArray[np.int32]) ->
     counts[CREST, max(most - total, 0)] += 1
     counts[CEILING, abs(most - statistic(meter, later, MAXIMUM))] += 1
     counts[ZEROS, 0] += least == 0 and most >= _IN_USE
-    counts[RESTLESS_BASE, 0] += abs(low - statistic(meter, later, LOW))
+    counts[RESTLESS_BASE, 0] += abs(low - _base_load(meter, later))
     counts[SWINGS, 0] += swing
     counts[DROPOUTS, 0] += swing > _FOURFOLD
+
+
+@kernel
+def _base_load(meter: Summaries, day: int) -> int:
+    return min(statistic(meter, day, NIGHT), statistic(meter, day, MIDDAY))
 
 
 @kernel

@@ -66,7 +66,7 @@ function dayAxis(first, days, width, height) {
 }
 
 function valueAxis(low, high, top, bottom, width) {
-  const rough = (high - low || 1) / 4;
+  const rough = (high - low || 1) / ((bottom - top) / 24);
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * [1, 2, 5, 10].find((size) => size * power >= rough);
   const y = (value) => bottom - ((value - low) / (high - low || 1)) * (bottom - top);
