@@ -57,6 +57,13 @@ class Intake:
         if column.dtype.is_float():
             column = column.cast(pl.Int64, strict=False)
         text = column.cast(pl.String).fill_null("")
+        if len(text) > 256 and text.head(256).n_unique() < 16:
+            # Where a meter's rows come together, each stretch is looked up once.
+            lengths, values = text.rle().struct.unnest()
+            return np.repeat(self._look_up(values, origin), lengths.to_numpy())
+        return self._look_up(text, origin)
+
+    def _look_up(self, text: pl.Series, origin: Origin) -> NDArray[np.int64]:
         spellings = text.cast(self._spellings.dtype).to_physical().to_numpy()
         room = max(int(spellings.max(initial=0)) + 1 - len(self._meter_of_spelling), 0)
         known = self._meter_of_spelling = np.append(self._meter_of_spelling, np.full(room, -1))

@@ -46,7 +46,6 @@ FLEET_METERS = 512
 FRAME_ROWS = 750_000
 # With no more rows a meter than this, whole meters make such frames, and need no second spool.
 SHORT_HISTORY_ROWS = 6000
-MEMORY_BYTES = 384 << 20
 
 _KEYS: dict[Order, Callable[[Records], Keys]] = {
     "meter": lambda records: records["meter"].astype(np.int64),
@@ -147,7 +146,7 @@ def _frames(
 ) -> Iterator[pl.DataFrame]:
     totals = Totals()
     hidden = intake.options.quiet or not say
-    parsed, settled = Spool(_KEYS["meter"], MEMORY_BYTES), Spool(_KEYS[order])
+    parsed, settled = Spool(_KEYS["meter"]), Spool(_KEYS[order])
     with closing(parsed), closing(settled):
         with nullcontext() if hidden else progress("Reading", None):
             for chunk in ahead(chunks):

@@ -80,7 +80,9 @@ def screen(records: Records, intake: Intake) -> None:
 def _off_grid(start: Times, minutes: Times, zone: str) -> Mask:
     # Hours may start on any half hour.
     grid = np.clip(minutes, 1, 30) * MINUTE
-    off: Mask = (start % grid != 0) & (minutes != 1440)
+    # numpy divides by one number many times faster than by an array.
+    step = grid[0] if (grid == grid[0]).all() else grid
+    off: Mask = (start // step * step != start) & (minutes != 1440)
     if off.any():
         off[off] = to_wall(start[off], zone) % grid[off] != 0
     return off

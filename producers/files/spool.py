@@ -55,21 +55,17 @@ def ahead(items: Iterable[Item]) -> Iterator[Item]:
 
 @dataclass
 class _Run:
-    """Sorted records, in memory or from `offset` on in the spool's file."""
-
+    offset: int  # in the spool's file
     rows: int
     page_keys: Keys  # each page's first key, and then the run's last
-    records: Records | None = None
-    offset: int = 0
     given: int = 0  # the rows that have been handed back
 
 
 class Spool:
-    """Keeps sorted runs: up to `memory_bytes` in memory, and the rest in a file with no name."""
+    """Holds up to a run in memory, and the rest as sorted runs in a file that has no name."""
 
-    def __init__(self, key: Callable[[Records], Keys], memory_bytes: int = 0) -> None:
+    def __init__(self, key: Callable[[Records], Keys]) -> None:
         self._key = key
-        self._room = memory_bytes
         self._held: list[Records] = []
         self._held_rows = 0
         self._file: BufferedRandom | None = None
@@ -125,15 +121,10 @@ class Spool:
         keys = self._key(records)
         if (ordered := sort_by(records, keys)) is not records:
             records, keys = ordered, self._key(ordered)
-        run = _Run(len(records), np.append(keys[::_PAGE_ROWS], keys[-1]))
-        self._runs.append(run)
-        self._room -= records.nbytes
-        if self._room >= 0:
-            run.records = records
-        else:
-            self._file = self._file or TemporaryFile(prefix="meterwatch-")  # noqa: SIM115
-            run.offset = self._file.tell()
-            self._file.write(records.view(np.uint8).data)
+        self._file = self._file or TemporaryFile(prefix="meterwatch-")  # noqa: SIM115
+        page_keys = np.append(keys[::_PAGE_ROWS], keys[-1])
+        self._runs.append(_Run(self._file.tell(), len(records), page_keys))
+        self._file.write(records.view(np.uint8).data)
 
         firsts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
         counts = np.append(self._counts, np.diff(firsts, append=len(keys)))
@@ -151,8 +142,6 @@ class Spool:
         return first + int(self._key(page).searchsorted(key, "right"))
 
     def _read(self, run: _Run, first: int, target: Records) -> None:
-        if run.records is not None:
-            target.view(np.uint8)[:] = run.records[first : first + len(target)].view(np.uint8)
-        elif self._file:
-            self._file.seek(run.offset + first * self._dtype.itemsize)
-            self._file.readinto(target.view(np.uint8).data)
+        assert self._file
+        self._file.seek(run.offset + first * self._dtype.itemsize)
+        self._file.readinto(target.view(np.uint8).data)

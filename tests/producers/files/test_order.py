@@ -11,7 +11,6 @@ from producers.files import intervals, read, read_kept, spool, text
 def tiny_runs(monkeypatch, request):
     monkeypatch.setattr(intervals, "SHORT_HISTORY_ROWS", request.param)
     monkeypatch.setattr(intervals, "FRAME_ROWS", 700)
-    monkeypatch.setattr(intervals, "MEMORY_BYTES", 30_000)
     monkeypatch.setattr(text, "BLOCK_CHARACTERS", 8000)
     monkeypatch.setattr(spool, "RUN_ROWS", 300)
     monkeypatch.setattr(spool, "MAX_GROUP_ROWS", 500)
@@ -24,7 +23,7 @@ def test_a_spool_is_a_stable_sort_that_splits_no_key(chunks):
     with pytest.MonkeyPatch.context() as patch:
         for name, rows in (("RUN_ROWS", 7), ("MAX_GROUP_ROWS", 9), ("_PAGE_ROWS", 2)):
             patch.setattr(spool, name, rows)
-        sorter, rows = spool.Spool(lambda records: records["key"], 300), []
+        sorter, rows = spool.Spool(lambda records: records["key"]), []
         for chunk in chunks:
             new = [(key, len(rows) + n) for n, key in enumerate(chunk)]
             sorter.add(np.array(new, [("key", "i8"), ("arrival", "i8")]))
