@@ -6,6 +6,7 @@ import typer
 
 from meterwatch.commands.file_options import FileFlags, OptionalFiles, with_file_flags
 from meterwatch.commands.options import Brokers, Config, Prefix, Timezone
+from meterwatch.errors import InputError
 
 app = typer.Typer()
 
@@ -46,17 +47,17 @@ def feed(
     config: Config = None,
 ) -> None:
     """Send files or a simulated fleet to Kafka, creating the topics. Safe to run again."""
-    from meterwatch.errors import InputError
+    if bool(files) == bool(simulate):
+        raise InputError("give files to send or --simulate METERS, but not both")
+    if files and (live or power_homes):
+        raise InputError("--live and --power-homes go with --simulate, not with files")
+
     from meterwatch.progress import console
     from meterwatch.settings import load_settings
     from producers.kafka.feed import feed_files
     from producers.kafka.sender import Sender
     from producers.kafka.simulated import SimulatedFeed
 
-    if bool(files) == bool(simulate):
-        raise InputError("give files to send or --simulate METERS, but not both")
-    if files and (live or power_homes):
-        raise InputError("--live and --power-homes go with --simulate, not with files")
     settings = load_settings(
         config, brokers=brokers, prefix=prefix, partitions=partitions, timezone=timezone
     )

@@ -13,19 +13,20 @@ from numpy.typing import NDArray
 from meterwatch.limits import MAX_ID_BYTES
 from meterwatch.messages import EVENTS, MINUTES, IntervalReading
 from meterwatch.readings import Readings
+from producers.kafka.days import DAY_US, plain_days
 from producers.kafka.sender import Message
 
 MINUTE_US = 60_000_000
 # A week of 5-minute readings with exports is under 100 KB, well within the message limit.
-WEEK_US = 7 * 1440 * MINUTE_US
+WEEK_US = 7 * DAY_US
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # JSON has no infinity and RFC 3339 no year past 9999. The nearest values are rejected alike.
 LARGEST = sys.float_info.max
 FIRST_US, LAST_US = -62_135_596_800_000_000, 253_402_300_799_000_000
 
 
-def interval_messages(frame: pl.DataFrame, span_us: int = WEEK_US) -> Iterator[Message]:
-    """Yield lists of at most `span_us`, with the meters interleaved in time order.
+def interval_messages(frame: pl.DataFrame) -> Iterator[Message]:
+    """Yield lists of a week at most, or half a year of days, interleaving meters in time order.
 
     `frame` has `frame_schema()` and each meter's rows in time order.
     """
@@ -38,10 +39,10 @@ def interval_messages(frame: pl.DataFrame, span_us: int = WEEK_US) -> Iterator[M
     start = rows.start.clip(FIRST_US, LAST_US)
     kwh, export = rows.kwh.clip(-LARGEST, LARGEST), rows.export_kwh.clip(-LARGEST, LARGEST)
 
-    first = np.flatnonzero(~_continues(rows, keys, start // span_us))
+    first = np.flatnonzero(~_continues(rows, keys))
     last = np.append(first[1:], len(rows))
     exports = np.logical_or.reduceat(~np.isnan(export), first)
-    order = np.argsort(start[first] // span_us, kind="stable")
+    order = np.argsort(start[first] // WEEK_US, kind="stable")
     first, last, exports = first[order], last[order], exports[order]
     heads = (rows.meter, start, rows.minutes, rows.estimated, rows.event)
 
@@ -61,14 +62,13 @@ def interval_messages(frame: pl.DataFrame, span_us: int = WEEK_US) -> Iterator[M
         yield Message(keys[meter], encode(message), 0 if event else high - low)
 
 
-def _continues(rows: Readings, keys: list[bytes], span: NDArray[np.int64]) -> NDArray[np.bool_]:
+def _continues(rows: Readings, keys: list[bytes]) -> NDArray[np.bool_]:
     """Whether each row can follow the row before it in one list.
 
-    Daily readings go singly: their list steps by local days, in a zone that only workers know.
-    So does whatever a worker refuses as a whole message, to be counted once per reading.
+    Whatever a worker refuses as a whole message goes singly, to be counted once per reading.
     """
     usable_id = np.array([0 < len(key) <= MAX_ID_BYTES for key in keys])
-    listable = (rows.event == 0) & np.isin(rows.minutes, MINUTES[:-1]) & usable_id[rows.meter]
+    listable = (rows.event == 0) & np.isin(rows.minutes, MINUTES) & usable_id[rows.meter]
     continues = np.zeros(len(rows), np.bool_)
     continues[1:] = (
         listable[1:]
@@ -77,8 +77,13 @@ def _continues(rows: Readings, keys: list[bytes], span: NDArray[np.int64]) -> ND
         & (rows.start[1:] < LAST_US)
         & (np.diff(rows.start) == rows.minutes[1:].astype(np.int64) * MINUTE_US)
     )
+    daily = rows.minutes == 1440
+    span = rows.start // WEEK_US
+    span[daily] //= 26
     for column in (rows.meter, rows.minutes, rows.estimated, span):
         continues[1:] &= column[1:] == column[:-1]
+    next_days = np.flatnonzero(continues & daily)
+    continues[next_days] = plain_days(rows.start[next_days - 1])
     return continues
 
 

@@ -8,10 +8,10 @@ from datetime import timedelta
 
 import polars as pl
 
+from producers.kafka.days import DAY_US
 from producers.kafka.sender import Message, Sender
 
 TICK_SECONDS = 0.25
-DAY_US = 86_400_000_000
 
 
 @dataclass

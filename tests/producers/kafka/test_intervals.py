@@ -1,16 +1,22 @@
 import json
 import math
 import sys
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
+import msgspec
+import numpy as np
 import polars as pl
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from detectors.calendar import calendar_of, day_number
 from meterwatch.limits import MAX_MESSAGE_BYTES
+from meterwatch.messages import IntervalReading
 from meterwatch.readings import frame_schema
 from producers.kafka.intervals import interval_messages
 from producers.kafka.power import power_messages
+from streams.intervals import to_readings
 
 THURSDAY = datetime(2024, 1, 4, tzinfo=UTC)  # lists are cut at weeks since 1970
 
@@ -54,9 +60,31 @@ def test_a_duplicate_a_gap_an_estimate_and_an_event_each_end_a_list():
     assert [m.get("event") or m["kwh"] for m in messages] == [[1, 2], [3, 4], 5, 6, "move", 7]
 
 
-def test_daily_readings_go_singly_because_only_the_worker_knows_the_local_days():
-    messages = packed(*(row(day * 1440, day, minutes=1440) for day in range(3)))
-    assert [message["kwh"] for message in messages] == [0, 1, 2]
+def test_a_list_of_days_ends_where_the_clocks_change_in_a_zone_that_it_fits():
+    # Midnight in UTC is London's until 31 March 2024, and from then on that of the Azores.
+    messages = packed(*(row(day * 1440, 1, minutes=1440) for day in range(84, 92)))
+    assert [(m["start"][:10], m["kwh"]) for m in messages] == [
+        ("2024-03-28", [1, 1, 1, 1]),
+        ("2024-04-01", [1, 1, 1, 1]),
+    ]
+
+
+@pytest.mark.parametrize("zone", ["Europe/London", "America/Sao_Paulo", "Australia/Lord_Howe"])
+@pytest.mark.parametrize("local", [True, False])
+def test_a_worker_steps_through_lists_of_days_to_the_stamps_that_were_sent(zone, local):
+    calendar, first = calendar_of(zone), day_number(date(2017, 1, 1))
+    midnights = calendar.midnight[first : first + 400] * 10**6
+    starts = midnights if local else midnights[0] + np.arange(400) * 86_400 * 10**6
+    frame = pl.DataFrame([row(0, minutes=1440)] * 400, frame_schema(), orient="row")
+    frame = frame.with_columns(start=pl.Series(starts).cast(frame["start"].dtype))
+    messages = [
+        msgspec.json.decode(m.value, type=IntervalReading) for m in interval_messages(frame)
+    ]
+    stepped = to_readings(messages, ["A"] * len(messages), calendar)[0].start
+    on_grid = np.isin(starts, midnights)
+    assert len(messages) < 30
+    assert np.array_equal(np.isin(stepped, midnights), on_grid)
+    assert np.array_equal(stepped[on_grid], starts[on_grid])
 
 
 def test_rows_that_a_worker_refuses_whole_go_singly_so_that_each_is_counted():
