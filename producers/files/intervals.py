@@ -160,7 +160,7 @@ def _frames(
                 records = _settle(records, intake)
                 totals.add(records)
                 yield records.compress(records["kept"]) if only_kept else records
-            _check_lengths(intake, totals)
+            _check_rejections(intake, totals, only_kept)
             if say:
                 tell(intake, totals)
 
@@ -226,12 +226,18 @@ def _settle(records: Records, intake: Intake) -> Records:
     return records
 
 
-def _check_lengths(intake: Intake, totals: Totals) -> None:
+def _check_rejections(intake: Intake, totals: Totals, only_kept: bool) -> None:
+    """Readings that are mostly rejected were misunderstood, and must not pass for a total."""
     for (index, what), problem in intake.problems.items():
         if what == BAD_LENGTH and not totals.readings:
             raise InputError(
                 f"{intake.origins[index].at(problem.lines[0])}: intervals must be 5, 10, 15, 30 "
                 "or 60 minutes or a day long; if they are and have gaps between, give --minutes"
+            )
+        if only_kept and what.startswith("rejected") and problem.rows > totals.readings + 3:
+            raise InputError(
+                f"{intake.origins[index].at(problem.lines[0])}: this and most other readings "
+                f"would be {what}; check the file, and --unit, --minutes and --timezone"
             )
 
 

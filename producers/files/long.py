@@ -11,70 +11,22 @@ from producers.files import layout, names
 from producers.files.clocks import add_days
 from producers.files.intake import Intake
 from producers.files.marks import ROLES, UNKNOWN_EVENT, Marks, per_text
-from producers.files.numbers import Numbers
-from producers.files.records import MINUTE, NO_TIME, Floats, Mask, Origin, Times, new_records
+from producers.files.records import (
+    MINUTE,
+    NO_TIME,
+    SECOND,
+    Floats,
+    Mask,
+    Times,
+    new_records,
+)
+from producers.files.rows import Rows
 from producers.files.spool import Records, join, sort_by
 from producers.files.tables import Table
 from producers.files.text import NoReadingsError
-from producers.files.timeline import Timeline
 from producers.files.units import KWH, Unit, unit_in
 
 _NOT_ENERGY = re.compile(r"var|kva|therm|m3|m³|ccf|gal|^[va]$", re.I)
-
-
-class Rows:
-    """What tables of interval and of power readings share: whose each row is, and when."""
-
-    def __init__(self, table: Table, intake: Intake) -> None:
-        self.table, self.intake = table, intake
-        options = intake.options
-        self.origin = Origin(table.name, table.format, place=table.place)
-        self.timeline = Timeline(table, options, self.origin)
-        self.meter = layout.find_meter(table, options)
-        self.origin.nameless = self.meter is None and not options.meter_id
-        self.taken = {*self.timeline.columns.all, -1 if self.meter is None else self.meter}
-        self.values = layout.find_values(table, options, self.taken)
-        self.taken |= {*self.values.use, *self.values.export}
-        self.numbers = Numbers(intake, self.origin, options.decimal, frozenset({"point"}))
-        self.rows = self.usable = 0
-
-    def meters(self, chunk: pl.DataFrame) -> Times:
-        if self.meter is not None:
-            return self.intake.meter_codes(chunk[str(self.meter)], self.origin)
-        name = self.intake.options.meter_id or self.table.stem
-        return np.full(chunk.height, self.intake.meter(name))
-
-    def total(self, chunk: pl.DataFrame, columns: list[int]) -> Floats:
-        parts = [self.numbers.read(chunk[str(column)], chunk["line"]) for column in columns]
-        return sum(parts[1:], parts[0]) if parts else np.full(chunk.height, np.nan)
-
-    def screen(self, chunk: pl.DataFrame, time: Times, meters: Times, ignored: Mask) -> Mask:
-        """Which rows say whose they are and when. The others are reported, unless empty."""
-        usable: Mask = (time != NO_TIME) & (meters > 0) & ~ignored
-        lost = np.flatnonzero(~usable & ~ignored)
-        if len(lost):
-            cells = pl.col(str(c) for c in self.taken if c >= 0).cast(pl.String).str.strip_chars()
-            filled = chunk[lost].select(pl.any_horizontal(cells != "").fill_null(False))
-            lost = lost[filled.to_series().to_numpy()]
-            lines, undated = chunk["line"].to_numpy()[lost], time[lost] == NO_TIME
-            self.intake.report(self.origin, "left out for lack of a date and time", lines[undated])
-            self.intake.report(self.origin, "left out for lack of a meter id", lines[~undated])
-        self.usable += int(usable.sum())
-        self.rows += int(usable.sum()) + len(lost)
-        return usable
-
-    def check_usable(self, numbers: int) -> None:
-        """Refuse a table that is mostly not understood. `numbers` counts the values read."""
-        for (index, what), problem in self.intake.problems.items():
-            lost = self.rows - self.usable if "left out" in what else problem.rows
-            enough = self.usable if "left out" in what else numbers
-            if index == self.origin.index and lost > enough + 3 * bool(enough):
-                raise InputError(
-                    f"{self.origin.at(problem.lines[0])}: this and most other rows would be "
-                    f"{what.removeprefix('not a number, so ')}"
-                    f"{' for lack of a number' * ('number' in what)}; correct them, or name other "
-                    "columns with --meter-column, --time-column or --value-column"
-                )
 
 
 class IntervalRows(Rows):
@@ -133,6 +85,10 @@ class IntervalRows(Rows):
             replaced = np.isnan(use) & ~np.isnan(other)
             use = np.where(replaced, other / (self.unit or KWH).per_kilo, use)
         moments = self.timeline.read(chunk, ~(np.abs(use) > 0) & ~(np.abs(export) > 0))
+        if self.origin.ends:
+            # An end may be given as the interval's last second or minute, as in 23:59.
+            short = -moments.time % (5 * MINUTE)
+            moments.time[:] += short * np.isin(short, (SECOND, MINUTE)) * (moments.time != NO_TIME)
         meters = self.meters(chunk)
         usable = self.screen(chunk, moments.time, meters, moments.filler)
         records = new_records(

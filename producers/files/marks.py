@@ -31,6 +31,7 @@ _CHANNEL = (
     "(meter|energy|flow)?(channel|direction|flow|register)(id|code|name|type)?|(nmi)?suffix|"
     "obis(code)?|consumptioncategory|consumptionsurplusgeneration|importexport"
 )
+_KIND = "(read(ing)?|usage|data|energy|measurement|value|service)?(type|category|description)"
 _YES = {"true", "t", "1", "1 0", "yes", "y", "x", "ja", "oui", "si", "wahr", "vrai"}
 _NO = {"false", "f", "0", "0 0", "no", "n", "", "nein", "non", "falsch", "faux", "null", "nan"}
 _ACTUAL = re.compile(r"a|r|act|actual|real|measured")
@@ -79,8 +80,10 @@ class Marks:
         if not 0 < len(texts) <= 12:
             return False
         roles = {self.given.get(text.strip().lower()) or role_of(text) for text in texts}
-        typed = bool(re.search(f"type|categor|descr|kind|{_CHANNEL}", key))
-        return bool(roles - {None}) if typed else {"import", "export"} <= roles
+        if re.fullmatch(f"{_KIND}|{_CHANNEL}", key):
+            return bool(roles - {None})
+        # Under another name, such as a customer's segment, "solar" is no export.
+        return "import" in roles and any(map(names.is_export, texts))
 
     def channels(self, chunk: pl.DataFrame, rows: Mask) -> tuple[NDArray[Any], NDArray[Any]]:
         """Each row's channel and its index in ROLES. Only `rows` hold readings."""
@@ -132,6 +135,7 @@ def _is_estimate(key: str, said: str) -> int:
     if key in ("actual", "isactual"):
         return int(bool(said) and said in _NO)
     if re.fullmatch(_QUALITY, key):
-        return int(bool(re.fullmatch(r"[esf]\d*", said)))
+        # Ausgrid's NA stands for non-actual.
+        return int(bool(re.fullmatch(r"[esf]\d*", said)) or (key, said) == ("rowquality", "na"))
     # Under `type`, E may stand for electricity.
     return int(said == "e" and bool(re.search("status|flag|read|^ae$", key)))

@@ -42,7 +42,8 @@ _VALUE = re.compile(
     r"aggregate|\bnet\b"
 )
 _EXPORT = re.compile(
-    r"export|einspeis|inject|immess|vertid|teruglever|surplus|feed ?in|received|returned|\b2 8 \d"
+    r"export|einspeis|inject|immess|vertid|teruglever|surplus|feed ?in|received|returned|"
+    r"^as kwh|\b2 8 \d"
 )
 _NOT_USE = re.compile(
     r"cost|price|\brate\b|charge|tarif|co2|carbon|kva|reactiv|blind|capacity|factor|temp|volt|"

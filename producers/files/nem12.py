@@ -145,7 +145,7 @@ def _channel(
         raise InputError(f"{where}: a 200 record needs an NMI, a suffix, a unit and a length")
     nmi, suffix, symbol, length = (fields[index].strip() for index in (1, 4, 7, 8))
     suffix = suffix.upper()
-    if not suffix.startswith(("E", "B")):
+    if not suffix.startswith(("E", "B")) or "va" in symbol.lower():
         intake.note(f"{origin.name}: channel {suffix!r} ({symbol or 'no unit'}) is passed over")
         return None
     unit = UNITS.get((intake.options.unit or symbol).lower())

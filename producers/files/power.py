@@ -21,9 +21,9 @@ from producers.files.clocks import unfold
 from producers.files.formats import format_of, tables_of
 from producers.files.houses import find_houses, house_frames
 from producers.files.intake import Intake
-from producers.files.long import Rows
 from producers.files.options import ReadOptions
 from producers.files.records import DAY, HOUR, NO_TIME, SECOND, changes, new_records
+from producers.files.rows import Rows
 from producers.files.sources import find_sources
 from producers.files.spool import Keys, Records, Spool, ahead, sort_by
 from producers.files.tables import Table, frame_table

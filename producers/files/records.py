@@ -24,8 +24,8 @@ RECORD = np.dtype(
         ("kwh", "f8"),  # NaN: missing
         ("export", "f8"),
         ("meter", "u4"),
+        ("line", "u4"),  # beside `meter`, so that the words after it seldom vary: see `_Run`
         ("origin", "u4"),
-        ("line", "u4"),
         ("channel", "u4"),  # 0: the whole meter
         ("minutes", "i2"),  # 0: not stated
         ("fold", "i2"),  # minutes to the other instant that shows the same clock time

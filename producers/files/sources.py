@@ -21,6 +21,8 @@ MAX_EXPANSION = 200
 FREE_EXPANSION_BYTES = 32 << 20
 MAX_DEPTH = 3
 MAX_MEMBERS = 100_000
+# What the standard library raises for a damaged archive.
+DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, NotImplementedError, UnicodeError)
 
 _DOCUMENTS = {".md", ".pdf", ".doc", ".docx", ".htm", ".html", ".png", ".jpg", ".toml", ".yaml"}
 _DOCUMENTS |= {".xsl", ".xslt", ".xsd"}
@@ -83,8 +85,8 @@ def find_sources(paths: Sequence[Path], scratch: Path) -> Iterator[Source]:
             size = source.path.stat().st_size
             try:
                 yield from _expand(source, scratch, _Allowance(source.name, size.__int__), 0)
-            except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError) as error:
-                raise InputError(f"{source.name}: the archive is damaged: {error}") from None
+            except DAMAGE as error:
+                raise InputError(f"{source.name}: cannot be opened: {error}") from None
 
 
 @cache

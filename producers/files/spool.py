@@ -16,7 +16,7 @@ MAX_GROUP_ROWS = 1 << 20
 # Each run keeps every 256th key in memory, so finding a key on disk reads one small page.
 _PAGE_ROWS = 1 << 8
 
-Records = NDArray[Any]  # of a structured dtype
+Records = NDArray[Any]  # of a structured dtype whose size is a multiple of 8
 Keys = NDArray[np.int64]
 Item = TypeVar("Item")
 
@@ -55,9 +55,13 @@ def ahead(items: Iterable[Item]) -> Iterator[Item]:
 
 @dataclass
 class _Run:
+    """Sorted records on disk. The 8-byte words that they all share, often half, are left out."""
+
     offset: int  # in the spool's file
     rows: int
     page_keys: Keys  # each page's first key, and then the run's last
+    first: NDArray[np.uint64]  # the first record's words
+    varying: list[int]
     given: int = 0  # the rows that have been handed back
 
 
@@ -123,8 +127,13 @@ class Spool:
             records, keys = ordered, self._key(ordered)
         self._file = self._file or TemporaryFile(prefix="meterwatch-")  # noqa: SIM115
         page_keys = np.append(keys[::_PAGE_ROWS], keys[-1])
-        self._runs.append(_Run(self._file.tell(), len(records), page_keys))
-        self._file.write(records.view(np.uint8).data)
+        words = _words(records)
+        varying = [i for i, w in enumerate(words.T) if w[0] != w[-1] or (w != w[0]).any()]
+        self._runs.append(_Run(self._file.tell(), len(words), page_keys, words[0].copy(), varying))
+        packed = np.empty((len(words), len(varying)), np.uint64)
+        for place, word in enumerate(varying):
+            packed[:, place] = words[:, word]
+        self._file.write(packed.ravel().data)
 
         firsts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
         counts = np.append(self._counts, np.diff(firsts, append=len(keys)))
@@ -143,5 +152,15 @@ class Spool:
 
     def _read(self, run: _Run, first: int, target: Records) -> None:
         assert self._file
-        self._file.seek(run.offset + first * self._dtype.itemsize)
-        self._file.readinto(target.view(np.uint8).data)
+        packed = np.empty((len(target), len(run.varying)), np.uint64)
+        self._file.seek(run.offset + first * 8 * len(run.varying))
+        self._file.readinto(packed.ravel().data)
+        words = _words(target)
+        words[:] = run.first
+        for place, word in enumerate(run.varying):
+            words[:, word] = packed[:, place]
+
+
+def _words(records: Records) -> NDArray[np.uint64]:
+    """records x words"""
+    return records.view(np.uint64).reshape(len(records), -1)

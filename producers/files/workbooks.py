@@ -10,7 +10,7 @@ import polars as pl
 
 from meterwatch.errors import InputError
 from producers.files.options import ReadOptions
-from producers.files.sources import Source
+from producers.files.sources import DAMAGE, Source
 from producers.files.tables import HeaderScore, Table, by_position, chunk_rows, find_header
 
 MAX_CELLS = 50_000_000
@@ -18,9 +18,9 @@ _CELL = re.compile(rb"""\sr=["']([A-Za-z]{1,3})(\d+)""")
 
 
 def sheet_tables(source: Source, options: ReadOptions, score: HeaderScore) -> Iterator[Table]:
-    if source.head.startswith(b"PK"):
-        _check_extent(source)
     try:
+        if source.head.startswith(b"PK"):
+            _check_extent(source)
         book = fastexcel.read_excel(source.path.read_bytes())
         if options.sheet and options.sheet not in book.sheet_names:
             raise InputError(f"{source.name}: --sheet is one of {book.sheet_names}")
@@ -43,8 +43,8 @@ def sheet_tables(source: Source, options: ReadOptions, score: HeaderScore) -> It
                 title=[cell for row in rows[: max(index, 0)] for cell in row],
                 place="row",
             )
-    except fastexcel.FastExcelError as error:
-        cause = str(error).splitlines()[0]
+    except (fastexcel.FastExcelError, *DAMAGE) as error:
+        cause = str(error).partition("\n")[0]
         raise InputError(f"{source.name}: cannot be read as a workbook: {cause}") from None
 
 

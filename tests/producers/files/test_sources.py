@@ -58,8 +58,8 @@ def test_an_archive_that_expands_without_bound_is_refused(files, monkeypatch, pa
     ("content", "cause"),
     [
         (gzip.compress(gzip.compress(gzip.compress(gzip.compress(HOME)))), "more than 3 deep"),
-        (gzip.compress(HOME)[:-12], "the archive is damaged"),
-        (zipped({"a.csv": HOME})[:-30], "the archive is damaged"),
+        (gzip.compress(HOME)[:-12], "cannot be opened"),
+        (zipped({"a.csv": HOME})[:-30], "cannot be opened"),
         (b"7z\xbc\xaf\x27\x1c", "only zip and gzip"),
         (b"x" * 3_000_000, "a line is over"),
     ],

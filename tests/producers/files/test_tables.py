@@ -226,3 +226,20 @@ def test_a_frame_s_rows_that_have_no_time_are_warned_of():
     frame = pl.DataFrame({"meter_id": "A", "start": ["2024-03-14", None], "kwh": [1, 2]})
     with pytest.warns(UserWarning, match="1 row left out .* from the frame, row 2"):
         assert normalise(frame, ReadOptions())["kwh"].to_list() == [1]
+
+
+@pytest.mark.parametrize("last", ["59", "59:59"])
+def test_an_end_may_be_the_interval_s_last_minute_or_second(files, last):
+    content = f"End,kWh\n2024-03-14 22:{last},1\n2024-03-14 23:{last},2\n"
+    assert files.rows(content) == [("03-14 22:00", 1), ("03-14 23:00", 2)]
+
+
+def test_a_customer_s_segment_is_no_channel(files):
+    content = "meter_id,start,kwh,home_type\nA,2024-03-14,1,solar\nB,2024-03-14,2,general\n"
+    assert files.rows(content, show=("kwh", "export_kwh")) == [(1, None), (2, None)]
+
+
+def test_readings_that_would_mostly_be_rejected_give_no_total(files):
+    content = "start,kwh\n" + "".join(f"2024-03-14 0{hour}:07,1\n" for hour in range(6))
+    assert "line 2: this and most other readings would be rejected as off" in files.refusal(content)
+    assert files.frame(content, read=read).height == 6
