@@ -15,6 +15,7 @@ from detectors.runtime import Detector
 from detectors.theft.tensor import LOGIT
 from detectors.theft.train import draw_samples
 from detectors.training.homes import Home
+from meterwatch.errors import InputError
 from meterwatch.settings.detection import DetectionSettings
 
 _EVENTS = 1500
@@ -31,6 +32,10 @@ def compare(
     labels: FaultLabels | None = None,
 ) -> list[dict[str, object]]:
     """A sample is one scored day, so its recall is far below an episode's, which has many."""
+    if not (models / name).exists():
+        raise InputError(f"{models} holds no {name} model")
+    if not homes:
+        raise InputError("the files hold no actual readings")
     rng, known = np.random.default_rng([seed, 1]), labelled_days(homes, labels or {})
     honest = [without_faults(home, labels or {}) for home in homes]
     tensors: NDArray[np.generic]

@@ -52,7 +52,7 @@ def _logits(
     """homes x classes. Every method scores weeks, and a home has the mean of its own."""
     rng, pair = np.random.default_rng(seed), fit_households(known, steps, seed)
     ours, cnn = home_logits(pair, unseen), WeekCnn(len(known.names))
-    fit_weekly(cnn, known, pair.wide, steps, rng)
+    fit_weekly(cnn, known, steps, rng)
     found = {
         OURS: ours.mean(1),
         "AEW-GCN": ours[:, 0],

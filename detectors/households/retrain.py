@@ -52,16 +52,15 @@ def retrain(data: Path, seed: int = 0) -> None:
     values = {meter: SYNONYMS.get(v, v) for meter, v in surveyed["meter_id", "heating"].rows()}
     values |= {home.meter_id: OTHER for home in public["london"] if heats_otherwise(home)}
     homes = [home for home in public["swiss"] + public["london"] if home.meter_id in values]
-    others = [home for home in public["swiss"] if home.meter_id not in values]
 
     fitting, held_out = split(homes, 1 / 3, seed)
-    trial = fit_households(heating_survey(_with_hourly(fitting) + others, values), seed=seed)
+    trial = fit_households(heating_survey(_with_hourly(fitting), values), seed=seed)
     for meters in held_out, [home.coarsened(HOURLY) for home in held_out]:
         unseen = heating_survey(meters, values)
         guesses = home_logits(trial, unseen).mean(1).argmax(1)
         print(unseen.names, confusion_matrix(unseen.classes, guesses), sep="\n")
 
-    survey = heating_survey(_with_hourly(homes) + others, values)
+    survey = heating_survey(_with_hourly(homes), values)
     save_households(fit_households(survey, seed=seed), survey, model_folder(NAME, None))
 
 

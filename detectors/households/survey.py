@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +16,6 @@ from meterwatch.progress import console
 
 FEWEST_HOMES = 8
 MOST_WEEKS = 52
-_UNLABELLED_EACH = 4  # for each labelled home, at most
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,6 @@ class Survey:
     homes: list[Levels]  # each is weeks x DAYS x SLOTS
     classes: NDArray[np.int64]
     synonyms: dict[str, str]
-    unlabelled: list[Levels]
 
     @property
     def weeks(self) -> int:
@@ -77,9 +74,7 @@ def survey_of(
         console.print(f"Left out for having under {FEWEST_HOMES} homes: {_counted(rare)}.")
     kept = [(names.index(name), own) for name, own in found if name in names]
     classes = np.array([label for label, _ in kept], np.int64)
-    others = (heaviest_weeks(levels_of(h), weeks) for h in homes if h.meter_id not in values)
-    unlabelled = list(islice(filter(len, others), _UNLABELLED_EACH * len(kept)))
-    return Survey(trait, names, [own for _, own in kept], classes, synonyms, unlabelled)
+    return Survey(trait, names, [own for _, own in kept], classes, synonyms)
 
 
 def _counted(counts: Mapping[str, int]) -> str:

@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from numpy.random import Generator
 from numpy.typing import NDArray
-from scipy.special import softmax
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -50,35 +49,24 @@ class Served(nn.Module):
         return torch.cat([(deep + self.wide(context)) / 2, laplacian.flatten(1)], 1)
 
 
-def fit_weekly(
-    network: nn.Module, survey: Survey, teacher: WideClassifier, steps: int | None, rng: Generator
-) -> None:
-    """Fit to weeks that start on any day, drawn evenly from the classes, a little rescaled.
-
-    Unlabelled homes join in with the teacher's probabilities: a network learns a small survey by
-    heart.
-    """
-    homes, targets = survey.homes + survey.unlabelled, np.eye(len(survey.names))[survey.classes]
-    chances = 1 / len(survey.names) / np.bincount(survey.classes)[survey.classes]
-    if survey.unlabelled:
-        guesses = predict(teacher, np.array([figures(weeks) for weeks in survey.unlabelled]))
-        targets = np.concatenate([targets, softmax(guesses, axis=1)])
-        chances = np.concatenate([chances, np.full(len(guesses), 1 / len(survey.homes) / 2)])
-    days = np.concatenate([weeks.reshape(-1, SLOTS) for weeks in homes])
-    lengths = np.array([len(weeks) * DAYS for weeks in homes])
+def fit_weekly(network: nn.Module, survey: Survey, steps: int | None, rng: Generator) -> None:
+    """Fit to weeks that start on any day, drawn evenly from the classes, a little rescaled."""
+    days = np.concatenate([weeks.reshape(-1, SLOTS) for weeks in survey.homes])
+    lengths = np.array([len(weeks) * DAYS for weeks in survey.homes])
+    chances = 1 / np.bincount(survey.classes)[survey.classes]
 
     def draw() -> Arrays:
-        drawn = rng.choice(len(homes), _BATCH, p=chances / chances.sum())
+        drawn = rng.choice(len(lengths), _BATCH, p=chances / chances.sum())
         first = (lengths.cumsum() - lengths)[drawn] + rng.integers(lengths[drawn] - DAYS + 1)
         levels = days[first[:, None] + np.arange(DAYS)]
         scaled = np.clip(levels + rng.normal(0, 3, (_BATCH, 1, 1)), 0, UNKNOWN - 1)
-        weeks = np.where(levels == UNKNOWN, UNKNOWN, scaled)
-        return weeks.astype(np.float32), targets[drawn].astype(np.float32)
+        weeks = np.where(levels == UNKNOWN, UNKNOWN, scaled).astype(np.float32)
+        return weeks, survey.classes[drawn]
 
     def loss(logits: Tensor, wanted: Tensor) -> Tensor:
         return functional.cross_entropy(logits, wanted, label_smoothing=0.1)
 
-    fit(network, draw, loss, steps or int(np.clip(2 * len(survey.homes), 350, 8000)), rng, 6e-3)
+    fit(network, draw, loss, steps or int(np.clip(2 * len(survey.homes), 250, 8000)), rng, 6e-3)
 
 
 def fit_wide(survey: Survey, rng: Generator) -> WideClassifier:
@@ -100,7 +88,7 @@ def fit_households(survey: Survey, steps: int | None = None, seed: int = 0) -> P
     rng = np.random.default_rng(seed)
     torch.manual_seed(seed)
     pair = Pair(HouseholdNetwork(len(survey.names)), fit_wide(survey, rng))
-    fit_weekly(pair.deep, survey, pair.wide, steps, rng)
+    fit_weekly(pair.deep, survey, steps, rng)
     return pair
 
 
