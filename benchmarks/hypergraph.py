@@ -45,7 +45,7 @@ def main(customers: int, days: int = 300) -> None:
         f"{customers:,} x {days}: {time.process_time() - cpu:.1f} CPU-seconds,"
         f" {time.perf_counter() - wall:.1f} s,"
         f" {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB at most;"
-        f" mean score {scores[thief].mean():.2f} for thieves, {scores[~thief].mean():.2f} for others"
+        f" thieves score {scores[thief].mean():.2f}, and others {scores[~thief].mean():.2f}"
     )
 
 

@@ -18,7 +18,6 @@ from detectors.episodes import INTERVAL_KINDS, THEFT
 from detectors.hypergraph.meters import describe_meters
 from detectors.hypergraph.neighbours import Points
 from detectors.peers.signs import FEWEST_DAYS, Profiles, profiles
-from meterwatch.errors import InputError
 from meterwatch.messages import KINDS
 from streams.engine import Fleet
 from streams.engine.state import STILL_OFF
@@ -48,9 +47,7 @@ def gather(
     inspections: pl.DataFrame,
     model: CustomerModel | None,
 ) -> Facts:
-    parts = [_facts(fleet, calendar, inspections, model) for fleet in fleets if len(fleet)]
-    if not parts:
-        raise InputError("there are no meters with usable readings to rank")
+    parts = [_facts(fleet, calendar, inspections, model) for fleet in fleets]
     meters = pl.concat(part.meters for part in parts)
     order = meters["meter_id"].arg_sort().to_numpy()
     order_then = meters.filter("seen_earlier")["meter_id"].arg_sort().to_numpy()
@@ -125,7 +122,7 @@ def _columns(fleet: Fleet, rows: NDArray[np.int64], calendar: Calendar) -> pl.Da
         faults[at] = ", ".join(KINDS[kind] for kind in range(INTERVAL_KINDS) if announced[at, kind])
     return pl.DataFrame(
         {
-            "meter_id": ids,
+            "meter_id": pl.Series(ids, dtype=pl.String),
             "episode": pl.Series(episode_ids, dtype=pl.String),
             "episode_day": days(theft["first_day"], theft["since"]),
             "episode_kwh": theft["wh"] / 1000,

@@ -47,7 +47,7 @@ def rank(
     model = CustomerModel.find(settings.models)
     facts = gather(fleets, calendar_of(settings.timezone), inspections, model)
     unknown = len(inspections) - facts.meters["outcome"].count()
-    if unknown == len(inspections) > 0:
+    if unknown == len(inspections) > 0 and len(facts.meters):
         raise InputError(
             "none of the inspected meters has readings; ids must be spelled as in the readings,"
             f" such as {facts.meters['meter_id'][0]!r}, with any leading zeros"

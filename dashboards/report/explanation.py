@@ -40,8 +40,8 @@ def explain(
     with opened as source:
         ranking = rank(source.fleets(), source.settings, inspections, rest_days)
         if meter_id not in ranking.meters["meter_id"]:
-            example = ranking.meters["meter_id"][0]
-            raise InputError(f"the fleet has no meter {meter_id!r}; its ids look like {example!r}")
+            like = "".join(f"; its ids look like {m!r}" for m in ranking.meters["meter_id"].head(1))
+            raise InputError(f"the fleet has no meter {meter_id!r}{like}")
         return meter_page(source, ranking, meter_id, _appliances(hours, settings.timezone))
 
 

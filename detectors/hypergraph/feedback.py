@@ -47,8 +47,8 @@ def learn(
     if min(theft.sum(), (~theft).sum()) >= _FEWEST_TO_TUNE:
         trust, visits = _tune(counter, prior, theft)
     start = _trusted(prior, trust)
-    counts = counter.near(np.stack([theft, ~theft, start[inspected]], 1))
-    return Feedback(_update(start, *counts.T, visits), points)
+    thefts, cleared, expected = counter.near(np.stack([theft, ~theft, start[inspected]], 1)).T
+    return Feedback(_update(start, thefts, cleared, expected, visits), points)
 
 
 def _emphasised(points: Points, inspected: NDArray[np.int64], theft: NDArray[np.bool_]) -> Points:

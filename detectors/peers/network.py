@@ -29,4 +29,5 @@ class PeerNetwork(nn.Module):
 
     def _weigh(self, strengths: Tensor) -> Tensor:
         units = torch.sigmoid(strengths @ softplus(self.inner) + self.offset)
-        return (units.unflatten(1, self.outer.shape) * softplus(self.outer)).sum(2) + self.intercept
+        weighed: Tensor = units.unflatten(1, self.outer.shape) * softplus(self.outer)
+        return weighed.sum(2) + self.intercept

@@ -19,6 +19,7 @@ from meterwatch.commands.options import (
     TheftFalseAlerts,
     Timezone,
 )
+from meterwatch.errors import InputError
 
 app = typer.Typer()
 
@@ -96,6 +97,8 @@ def leads(
     groups = auditing.read_groups(audit, audit_by, options) if audit else None
     with open_source(files or [], options, settings, for_page=bool(report)) as source:
         ranking = rank(source.fleets(), source.settings, outcomes, rest_days)
+        if ranking.meters.is_empty():
+            raise InputError("there are no meters with usable readings to rank")
         visits = choose_visits(ranking, budget, random_share, seed)
         audited = None if groups is None else auditing.audit(ranking.meters, visits, groups)
         if report:

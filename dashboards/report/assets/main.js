@@ -32,8 +32,8 @@ document.title = `${report.totals ? report.title : leads[0].id} · meterwatch`;
 if (report.totals) {
   showTotals(report.totals);
   const table = new LeadTable(leads, report.totals.meters, show);
-  table.select(leads[0]);
-  onresize = () => table.select(table.selected);
+  onresize = () => leads.length && table.select(table.selected ?? leads[0]);
+  onresize();
 } else {
   document.body.className = "alone";
   show(leads[0]);
