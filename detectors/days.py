@@ -13,19 +13,25 @@ from detectors.codes import (
     code_of,
     export_step_of,
 )
-from meterwatch.compiled import kernel
+from meterwatch.compiled import kernel, lean_kernel
 
 SLOTS = 48
 YEAR = 53 * 7
 
-# The bytes of a summary. The first eight are levels.
-MINIMUM, LOW, MEDIAN, HIGH, MAXIMUM, ROUGHNESS, NIGHT, MIDDAY, TOTAL, _TOTAL_HIGH, FORM = range(11)
-SUMMARY_BYTES = 11
+# The bytes of a summary. The first eight are levels; NIGHT, MIDDAY and EVENING are those of the
+# quietest three hours around each third of the day, which show the base load, fridge included.
+MINIMUM, MEDIAN, HIGH, MAXIMUM, ROUGHNESS, NIGHT, MIDDAY, EVENING = range(8)
+TOTAL, _TOTAL_HIGH, FORM, SUMMARY_BYTES = range(8, 12)
+_QUIET_SLOTS = 6
 STATISTICS = TOTAL + 1
 
 # The form byte: the resolution, a bit for a day that is no evidence of theft, and the export step.
 NO_DATA, HALF_HOURLY, HOURLY, DAILY = range(4)
 RESOLUTION, PARTIAL, EXPORT_SHIFT = 3, 4, 3
+
+# A total's code leaves one bit, which says that many half hours equal the day's maximum.
+_PLATEAU = 128
+_PLATEAU_SLOTS = 5
 
 FEWEST_SLOTS = 20
 _LONGEST_FILLED_GAP = 2
@@ -35,25 +41,30 @@ Summaries = NDArray[np.uint8]  # days x SUMMARY_BYTES; day d is row d % len(summ
 Record = Any  # one element of a structured array, inside a kernel
 
 
-@kernel
+@lean_kernel
 def form_of(summaries: Summaries, day: int) -> int:
     return int(np.int64(summaries[day % len(summaries), FORM]))
 
 
-@kernel
+@lean_kernel
 def is_whole(summaries: Summaries, day: int) -> bool:
     """Whether enough of the day was measured for it to be evidence, or part of a baseline."""
     form = form_of(summaries, day)
     return form & RESOLUTION != NO_DATA and form & PARTIAL == 0
 
 
-@kernel
+@lean_kernel
 def total_code(summaries: Summaries, day: int) -> int:
     row = day % len(summaries)
-    return int(summaries[row, TOTAL] + 256 * np.int64(summaries[row, _TOTAL_HIGH]))
+    return int(summaries[row, TOTAL] + 256 * (np.int64(summaries[row, _TOTAL_HIGH]) % _PLATEAU))
 
 
-@kernel
+@lean_kernel
+def has_plateau(summaries: Summaries, day: int) -> bool:
+    return bool(summaries[day % len(summaries), _TOTAL_HIGH] >= _PLATEAU)
+
+
+@lean_kernel
 def statistic(summaries: Summaries, day: int, which: int) -> int:
     """One of a day's levels. That of `TOTAL` is the level of its mean half hour."""
     if which == TOTAL:
@@ -61,7 +72,7 @@ def statistic(summaries: Summaries, day: int, which: int) -> int:
     return int(np.int64(summaries[day % len(summaries), which]))
 
 
-@kernel
+@lean_kernel
 def metered_between(summaries: Summaries, first: int, last: int) -> tuple[float, int]:
     """The watt-hours of the measured days from `first` to `last`, and how many they are."""
     wh, days = 0.0, 0
@@ -71,7 +82,7 @@ def metered_between(summaries: Summaries, first: int, last: int) -> tuple[float,
     return wh, days
 
 
-@kernel
+@lean_kernel
 def grid_levels(wh: NDArray[np.float32], export_wh: NDArray[np.float32], out: NDArray[Any]) -> None:
     """wh, export_wh, out: slots. While a home exports, its import says nothing about its load."""
     for slot in range(SLOTS):
@@ -93,21 +104,18 @@ def summarise(
     """
     # Rows: the half hours' levels, and the levels of the steps between them.
     levels = np.empty((2, SLOTS), np.uint8)
-    count = gap = longest_gap = night_count = midday_count = 0
-    total = exported = night = midday = previous = 0.0
+    count = gap = longest_gap = 0
+    total = exported = previous = peak = 0.0
     stride = 2 if resolution == HOURLY else 1
     for slot in range(SLOTS):
         if not wh[slot] >= 0:
             gap += 1
             longest_gap = max(longest_gap, gap)
             continue
-        if slot < 12:
-            night, night_count = night + wh[slot], night_count + 1
-        elif 20 <= slot < 30:
-            midday, midday_count = midday + wh[slot], midday_count + 1
         levels[0, count] = LEVEL_OF_CODE[code_of(wh[slot])]
         levels[1, count] = LEVEL_OF_CODE[code_of(abs(wh[slot] - previous))]
         total, previous, count, gap = total + wh[slot], wh[slot], count + 1, 0
+        peak = max(peak, wh[slot])
         exported += export_wh[slot] if export_wh[slot] > 0 else 0
     for byte in range(SUMMARY_BYTES):
         out[byte] = 0
@@ -119,19 +127,34 @@ def summarise(
     out[FORM] = resolution | PARTIAL * partial | export_step_of(exported) << EXPORT_SHIFT
     if resolution == DAILY:
         return
+    at_peak = 0
+    for slot in range(SLOTS):
+        at_peak += wh[slot] > 0.995 * peak
+    out[_TOTAL_HIGH] |= _PLATEAU * (at_peak >= _PLATEAU_SLOTS * stride)
     out[MINIMUM] = _ranked(levels[0], count, 0)
-    out[LOW] = _ranked(levels[0], count, count // 6)
     out[MEDIAN] = _ranked(levels[0], count, count // 2)
     out[HIGH] = _ranked(levels[0], count, count - 1 - count // 6)
     out[MAXIMUM] = _ranked(levels[0], count, count - 1)
     # The lower third of the steps is the cycling of a fridge, which goes on in an empty home.
     # Every other step of an hourly grid is zero.
     out[ROUGHNESS] = _ranked(levels[1], count, count * stride // 3)
-    out[NIGHT] = LEVEL_OF_CODE[code_of(night / max(night_count, 1))]
-    out[MIDDAY] = LEVEL_OF_CODE[code_of(midday / max(midday_count, 1))]
+    for third in range(3):
+        out[NIGHT + third] = LEVEL_OF_CODE[code_of(_quietest(wh, third * SLOTS // 3, peak))]
 
 
-@kernel
+@lean_kernel
+def _quietest(wh: NDArray[np.float32], first: int, peak: float) -> float:
+    """The least mean of three measured hours whose middle is in the eight hours from `first`."""
+    least = peak * _QUIET_SLOTS
+    for middle in range(first, first + SLOTS // 3):
+        start, total = min(max(middle - _QUIET_SLOTS // 2, 0), SLOTS - _QUIET_SLOTS), 0.0
+        for slot in range(_QUIET_SLOTS):
+            total += wh[start + slot]
+        least = total if total < least else least
+    return least / _QUIET_SLOTS
+
+
+@lean_kernel
 def _ranked(levels: NDArray[np.uint8], count: int, rank: int) -> int:
     """The level at `rank` among the first `count`, by bisection: sorting mispredicts branches."""
     found = 0
@@ -145,5 +168,5 @@ def _ranked(levels: NDArray[np.uint8], count: int, rank: int) -> int:
 
 def daily_kwh(summaries: Summaries) -> NDArray[np.float32]:
     """summaries: ... x SUMMARY_BYTES. Each day's kWh, NaN where it was not measured."""
-    codes = summaries[..., TOTAL] + 256 * summaries[..., _TOTAL_HIGH].astype(np.int32)
+    codes = summaries[..., TOTAL] + 256 * (summaries[..., _TOTAL_HIGH].astype(np.int32) % _PLATEAU)
     return np.where(summaries[..., FORM] & RESOLUTION, WH_OF_CODE[codes] / 1000, np.float32("nan"))

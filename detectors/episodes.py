@@ -7,7 +7,7 @@ in silence while its kind is switched off or the warm-up lasts, so neither alter
 import numpy as np
 
 from detectors.days import Record, Summaries, metered_between
-from meterwatch.compiled import kernel
+from meterwatch.compiled import lean_kernel
 from meterwatch.messages import KINDS, REASONS, STATUSES
 
 OPENED, UPDATED, CLOSED = range(len(STATUSES))
@@ -67,13 +67,13 @@ LOG = np.dtype(
 )
 
 
-@kernel
+@lean_kernel
 def begin(episode: Record, since: int, first_day: int, last_day: int) -> None:
     episode.since, episode.first_day, episode.last_day = since, first_day, last_day
     episode.announced_at = episode.reported_day = episode.score = episode.wh = episode.detail = 0
 
 
-@kernel
+@lean_kernel
 def report(episode: Record, kind: int, summaries: Summaries, log: Record) -> None:
     """Announce an open episode, or update it if a week has passed."""
     if not log.audible >> kind & 1:
@@ -86,7 +86,7 @@ def report(episode: Record, kind: int, summaries: Summaries, log: Record) -> Non
         _write(episode, kind, summaries, log).status = UPDATED
 
 
-@kernel
+@lean_kernel
 def close(episode: Record, kind: int, reason: int, summaries: Summaries, log: Record) -> None:
     if episode.since and episode.announced_at:
         step = _write(episode, kind, summaries, log)
@@ -94,7 +94,7 @@ def close(episode: Record, kind: int, reason: int, summaries: Summaries, log: Re
     episode.since = episode.announced_at = 0
 
 
-@kernel
+@lean_kernel
 def figures(
     episode: Record, kind: int, summaries: Summaries, oldest_day: int
 ) -> tuple[float, float, int]:
@@ -104,7 +104,7 @@ def figures(
     return metered + episode.wh if kind == THEFT else episode.wh * days, metered, days
 
 
-@kernel
+@lean_kernel
 def _write(episode: Record, kind: int, summaries: Summaries, log: Record) -> Record:
     step = log.steps[log.count]
     log.count += 1

@@ -17,6 +17,7 @@ def export_network(network: nn.Module, example: Tensor, folder: Path) -> None:
             (example,),
             folder / "model.onnx",
             dynamo=False,
+            do_constant_folding=False,  # parameters keep their names, for training on from them
             opset_version=18,
             input_names=["tensors"],
             output_names=["outputs"],

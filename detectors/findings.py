@@ -10,7 +10,6 @@ from detectors.days import (
     DAILY,
     RESOLUTION,
     SLOTS,
-    STATISTICS,
     TOTAL,
     Record,
     Summaries,
@@ -25,13 +24,14 @@ from detectors.faults.tensor import (
     CHANNELS,
     CLASSES,
     CONTEXT_DAYS,
+    FIGURES,
     INTERMITTENT_SURGE,
     IS_ZERO,
     MAIN_LINE_FAULT,
     USAGE_DROP,
     USAGE_SURGE,
 )
-from meterwatch.compiled import kernel
+from meterwatch.compiled import lean_kernel
 
 NOTHING = -1
 FINDING = np.dtype(
@@ -53,13 +53,13 @@ STUCK_READINGS = 24
 _IN_USE_WH = 200
 
 
-@kernel
+@lean_kernel
 def note(finding: Record, kind: int, first_day: int, last_day: int) -> None:
     finding.kind, finding.first_day, finding.last_day = kind, first_day, last_day
     finding.first_slot, finding.hours, finding.score = 0, 24, 1
 
 
-@kernel
+@lean_kernel
 def likeliest_fault(logits: NDArray[np.float32], resolution: int) -> tuple[int, float]:
     """logits: CLASSES. The likeliest kind, and its log odds against a normal day."""
     best = USAGE_DROP
@@ -70,13 +70,13 @@ def likeliest_fault(logits: NDArray[np.float32], resolution: int) -> tuple[int, 
     return best, float(logits[1 + best] - logits[0])
 
 
-@kernel
+@lean_kernel
 def describe_fault(finding: Record, kind: int, day: int, tensor: NDArray[np.float32]) -> None:
     """Say when the fault in a day's tensor began, and for how many hours it shows."""
     note(finding, kind, day, day)
     if kind in (USAGE_DROP, USAGE_SURGE):
         sign = 1 if kind == USAGE_SURGE else -1
-        totals = tensor[SLOTS * CHANNELS + TOTAL :: STATISTICS]
+        totals = tensor[SLOTS * CHANNELS + TOTAL :: FIGURES]
         for back in range(1, CONTEXT_DAYS):
             if sign * totals[back] < max(0.6 * sign * totals[0], 0.3):
                 break
@@ -102,7 +102,7 @@ def describe_fault(finding: Record, kind: int, day: int, tensor: NDArray[np.floa
     finding.hours *= best > 0
 
 
-@kernel
+@lean_kernel
 def equal_days(summaries: Summaries, day: int, first: int, last: int) -> tuple[int, int]:
     """The first and last of the unbroken run of days, around `day`, that share its total."""
     code = total_code(summaries, day)
@@ -114,12 +114,12 @@ def equal_days(summaries: Summaries, day: int, first: int, last: int) -> tuple[i
     return begin, end
 
 
-@kernel
+@lean_kernel
 def _totals(summaries: Summaries, day: int, code: int) -> bool:
     return form_of(summaries, day) & RESOLUTION != 0 and total_code(summaries, day) == code
 
 
-@kernel
+@lean_kernel
 def zeros_are_unusual(summaries: Summaries, first: int, zeros_begin: int) -> bool:
     """Whether the meter was in use before the zeros, and has no habit of weeks without use."""
     used = run = zero_weeks = 0
@@ -132,7 +132,7 @@ def zeros_are_unusual(summaries: Summaries, first: int, zeros_begin: int) -> boo
     return used >= 7 and zero_weeks < 2 and run < ZERO_DAYS
 
 
-@kernel
+@lean_kernel
 def repeats_are_unusual(earlier: NDArray[np.float32], stride: int, wh: float) -> bool:
     """Whether a meter that gave `earlier` (NaN in gaps) would hardly repeat `wh` by itself.
 

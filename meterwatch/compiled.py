@@ -3,12 +3,14 @@
 import hashlib
 import os
 import re
+import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -27,10 +29,39 @@ def _fingerprint(module: str) -> str:
 
 
 def kernel(function: Function) -> Function:
-    """Compile on the first call, and keep the machine code for later runs.
+    """Compile on the first call, and keep the machine code for later runs."""
+    return _compile(function, counts_references=True)
 
-    numba notices a change to a kernel's own file, but not to the kernels and constants that it
-    takes from other files, so the cache folder is named for all of them.
+
+def lean_kernel(function: Function) -> Function:
+    """A kernel that makes and returns no array.
+
+    It skips numba's reference counts, which cost more than a small function's own work.
     """
-    numba.config.CACHE_DIR = str(_CACHE / _fingerprint(function.__module__))  # type: ignore[attr-defined]
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return _compile(function, counts_references=False)
+
+
+def _compile(function: Function, counts_references: bool) -> Function:
+    # numba notices a change to a kernel's own file, but not to the kernels and constants that it
+    # takes from other files, so the cache folder is named for all of them.
+    folder = _CACHE / _fingerprint(function.__module__)
+    numba.config.CACHE_DIR = str(folder)  # type: ignore[attr-defined]
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": counts_references}
+    return cast(Function, numba.njit(cache=True, no_cfunc_wrapper=True, **options)(function))
+
+
+class _Notice(event.Listener):
+    """Explains the pause of a first run to a person at a terminal."""
+
+    shown = False
+
+    def on_start(self, _: event.Event) -> None:
+        if not self.shown and sys.stderr.isatty():
+            print("Compiling for this machine. Later runs start at once.", file=sys.stderr)
+        self.shown = True
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())

@@ -23,12 +23,15 @@ from detectors.days import (
     is_whole,
     statistic,
 )
-from meterwatch.compiled import kernel
+from meterwatch.compiled import kernel, lean_kernel
 
 BELOW_MEAN, BELOW_LOW, ABOVE_HIGH, ABOVE_FLOOR, ABOVE_PEAK, IS_ZERO, YESTERDAY, SPARSE = range(8)
-CHANNELS = 8
+STEP, ABOVE_LOWEST = 8, 9
+CHANNELS = 10
 CONTEXT_DAYS = 3
-CONTEXT = STATISTICS * (CONTEXT_DAYS + 3) + CONTEXT_DAYS + 4
+# Beside a summary's statistics: how much the level moves in the day, and how long it is zero.
+_MOVEMENT, _ZEROS, FIGURES = range(STATISTICS, STATISTICS + 3)
+CONTEXT = FIGURES * (CONTEXT_DAYS + 3) + CONTEXT_DAYS + 4
 WIDTH = SLOTS * CHANNELS + CONTEXT
 
 # The network's classes are a normal day, then the first five of KINDS.
@@ -69,11 +72,7 @@ def fill_fault_tensor(
         comparable = form_of(summaries, other) & RESOLUTION == resolution
         if 0 <= day - other < CONTEXT_DAYS or not (comparable and is_whole(summaries, other)):
             continue
-        row = other % len(levels)
-        for slot in range(SLOTS):
-            values[slot] = levels[row, slot]
-        for which in range(STATISTICS):
-            values[SLOTS + which] = statistic(summaries, other, which)
+        _day_values(levels, summaries, other, values)
         for column in range(columns):
             value = values[column]
             known = value if value != UNKNOWN else np.uint8(0)
@@ -109,6 +108,9 @@ def fill_fault_tensor(
         if resolution != DAILY:
             out[at + ABOVE_FLOOR] = _log_ratio(level, means[SLOTS + MINIMUM])
             out[at + ABOVE_PEAK] = _log_ratio(level, means[SLOTS + MAXIMUM])
+            out[at + ABOVE_LOWEST] = _log_ratio(level, lows[1, SLOTS + MINIMUM])
+        before = today[slot - 1] if slot else yesterday[-1] if has_yesterday else UNKNOWN
+        out[at + STEP] = _log_ratio(level, before) if before != UNKNOWN else 0
         out[at + IS_ZERO] = level == 0 and lows[1, slot] > 0
         if has_yesterday and yesterday[slot] != UNKNOWN:
             out[at + YESTERDAY] = _log_ratio(np.float32(yesterday[slot]), means[slot])
@@ -117,16 +119,17 @@ def fill_fault_tensor(
     for back in range(CONTEXT_DAYS):
         shown = day - back
         if form_of(summaries, shown) & RESOLUTION != resolution or not is_whole(summaries, shown):
-            context[STATISTICS * (CONTEXT_DAYS + 3) + back] = 1
+            context[FIGURES * (CONTEXT_DAYS + 3) + back] = 1
             continue
-        for which in range(STATISTICS):
-            level = np.float32(statistic(summaries, shown, which))
-            context[STATISTICS * back + which] = _log_ratio(level, means[SLOTS + which])
-    for which in range(STATISTICS):
-        at, mean = STATISTICS * CONTEXT_DAYS + which, means[SLOTS + which]
+        _day_values(levels, summaries, shown, values)
+        for which in range(FIGURES):
+            level = np.float32(values[SLOTS + which])
+            context[FIGURES * back + which] = _log_ratio(level, means[SLOTS + which])
+    for which in range(FIGURES):
+        at, mean = FIGURES * CONTEXT_DAYS + which, means[SLOTS + which]
         context[at] = _log_ratio(mean, lows[1, SLOTS + which])
-        context[at + STATISTICS] = _log_ratio(mean, highs[1, SLOTS + which])
-        context[at + 2 * STATISTICS] = _log_ratio(mean, means[SLOTS + TOTAL])
+        context[at + FIGURES] = _log_ratio(mean, highs[1, SLOTS + which])
+        context[at + 2 * FIGURES] = _log_ratio(mean, means[SLOTS + TOTAL])
     context[-4] = _log_ratio(means[SLOTS + TOTAL], 80)
     context[-3] = days / 26
     context[-2] = resolution == HOURLY
@@ -134,6 +137,21 @@ def fill_fault_tensor(
     return measured >= FEWEST_SLOTS
 
 
-@kernel
+@lean_kernel
+def _day_values(levels: Levels, summaries: Summaries, day: int, out: NDArray[np.uint8]) -> None:
+    """Write the day's levels, then its FIGURES."""
+    row, movement, zeros = day % len(levels), np.int32(0), np.int32(0)
+    for slot in range(SLOTS):
+        out[slot] = levels[row, slot]
+        zeros = np.int32(zeros + (levels[row, slot] == 0))
+    for slot in range(SLOTS - 1):
+        low, high = min(out[slot], out[slot + 1]), max(out[slot], out[slot + 1])
+        movement = np.int32(movement + np.uint8(high - low) * (high != UNKNOWN))
+    for which in range(STATISTICS):
+        out[SLOTS + which] = statistic(summaries, day, which)
+    out[SLOTS + _MOVEMENT], out[SLOTS + _ZEROS] = min(movement // 12, 254), 3 * zeros
+
+
+@lean_kernel
 def _log_ratio(level: np.float32, reference: float) -> np.float32:
     return max(-_LIMIT, min((level - np.float32(reference)) * _PER_LEVEL, _LIMIT))

@@ -74,12 +74,20 @@ def fault_loss(logits: Tensor, classes: Tensor, weight: Tensor) -> Tensor:
 
 
 def fit_faults(
-    homes: Sequence[Home], epochs: int, seed: int, faults: int = EPOCH_FAULTS
+    homes: Sequence[Home],
+    epochs: int,
+    seed: int,
+    faults: int = EPOCH_FAULTS,
+    network: FaultNetwork | None = None,
+    learning_rate: float | None = None,
 ) -> FaultNetwork:
-    """A home that is listed twice is drawn twice as often. `faults` is per epoch."""
+    """A home that is listed twice is drawn twice as often. `faults` is per epoch.
+
+    A given `network` is trained further.
+    """
     rng = np.random.default_rng(seed)
     torch.manual_seed(seed)
-    network = FaultNetwork()
+    network = network or FaultNetwork()
 
     def draw() -> Arrays:
         tensors, classes, days, onsets = draw_days(homes, faults, rng)
@@ -93,7 +101,7 @@ def fit_faults(
         weights = np.concatenate([weight, np.full(len(made), 0.5, np.float32)])
         return np.concatenate([tensors, made]), np.concatenate([classes, labels]), weights
 
-    fit(network, draw, fault_loss, epochs, rng, 6e-3)
+    fit(network, draw, fault_loss, epochs, rng, learning_rate or 6e-3)
     return network
 
 

@@ -13,7 +13,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from detectors.days import MINIMUM, TOTAL
+from detectors.days import MINIMUM, STATISTICS, TOTAL
 from detectors.theft.tensor import CHANNELS, CONTEXT, DAYS, OUTPUTS, WEEKS
 
 # The stem's width, then each block's width and stride.
@@ -129,24 +129,33 @@ class TheftNetwork(nn.Module):
     def __init__(self, size: str = "small") -> None:
         super().__init__()
         width = SIZES[size][0]
-        channel_of_column = [
-            *np.arange(CHANNELS).repeat(DAYS),
-            *range(CHANNELS, CHANNELS + CONTEXT),
-        ]
+        weekly_channels = np.arange(CHANNELS).repeat(DAYS)
+        channel_of_column = [*weekly_channels, *range(CHANNELS, CHANNELS + CONTEXT)]
         self.quantiles = QuantileTransform(torch.tensor(channel_of_column))
-        self.context = nn.Sequential(nn.Linear(CONTEXT, 32), nn.ReLU())
-        self.shift = nn.Linear(32, 2 * width)
-        self.stem = nn.Conv2d(CHANNELS + 2, 2 * width, 1)
+        self.context = nn.Sequential(
+            nn.Linear(2 * CONTEXT, 128), nn.ReLU(), nn.Linear(128, 64), nn.ReLU()
+        )
+        self.shift = nn.Linear(64, 2 * width)
+        self.stem = nn.Conv2d(CHANNELS + STATISTICS + 2, 2 * width, 1)
         self.narrow = nn.Sequential(nn.Conv2d(2 * width, width, 1), nn.BatchNorm2d(width))
-        self.resnet = ResNet(size, WEEKS, OUTPUTS, context=32)
+        self.resnet = ResNet(size, WEEKS, OUTPUTS, context=64)
 
     def forward(self, tensors: Tensor) -> Tensor:
         """tensors: samples x WIDTH bytes. Returns samples x OUTPUTS."""
-        values = self.quantiles(tensors)
-        gaps = [tensors[:, at * DAYS : (at + 1) * DAYS] == 0 for at in (TOTAL, MINIMUM)]
-        weekly = torch.cat([values[:, : CHANNELS * DAYS], *(gap.float() for gap in gaps)], 1)
-        context = self.context(values[:, CHANNELS * DAYS :])
-        stem = self.stem(weekly.reshape(-1, CHANNELS + 2, WEEKS, 7))
+        ranked, end = self.quantiles(tensors), CHANNELS * DAYS
+        # Ranks hide how far a fall goes, and that a shunt lowers every statistic by the same share.
+        changes, known = _log_ratios(tensors[:, : STATISTICS * DAYS])
+        gaps = [1 - known[:, at * DAYS : (at + 1) * DAYS] for at in (TOTAL, MINIMUM)]
+        weekly = torch.cat([ranked[:, :end], changes, *gaps], 1)
+        context = self.context(torch.cat([ranked[:, end:], _log_ratios(tensors[:, end:])[0]], 1))
+        stem = self.stem(weekly.reshape(-1, self.stem.in_channels, WEEKS, 7))
         features = self.narrow((stem + self.shift(context)[:, :, None, None]).relu())
         outputs: Tensor = self.resnet(features, context)
         return outputs
+
+
+def _log_ratios(tensors: Tensor) -> tuple[Tensor, Tensor]:
+    """Bytes as differences, with 0 in a gap, and 1 where they are known."""
+    values = tensors.float()
+    known = values.clamp(max=1)
+    return ((values - 128) / 16).clamp(-5, 5) * known, known

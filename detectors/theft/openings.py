@@ -22,10 +22,10 @@ def theft_openings(score: Scorer, home: Home) -> tuple[NDArray[np.int64], int]:
 
 @kernel
 def _count(logits: NDArray[np.float64]) -> NDArray[np.int64]:
-    counts, evidence, peak = np.zeros(len(THRESHOLDS), np.int64), FLOOR, -np.inf
+    counts, evidence, smoothed, peak = np.zeros(len(THRESHOLDS), np.int64), 0.0, FLOOR, 0.0
     for logit in logits:
-        evidence = accumulate(evidence, logit)
+        evidence, smoothed = accumulate(evidence, smoothed, logit)
         for at, threshold in enumerate(THRESHOLDS):
-            counts[at] += peak <= threshold < evidence
-        peak = -np.inf if evidence < CLEARED else max(peak, evidence)
+            counts[at] += peak <= max(threshold, 0) < evidence
+        peak = 0.0 if smoothed < CLEARED else max(peak, evidence)
     return counts

@@ -24,7 +24,7 @@ from meterwatch.compiled import kernel
 SHORTEST_HISTORY = HALF + FEWEST_USUAL_DAYS
 # Less than this share of a home's use is no theft worth a visit.
 SMALLEST_LOSS = 0.17
-_YOUNGEST = 4
+_YOUNGEST = 6
 _RECOVERED_AFTER = 7
 
 

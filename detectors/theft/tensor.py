@@ -5,6 +5,8 @@ unless an episode began earlier: it then stays at the episode's start, so that a
 becomes its own baseline. Every value is one byte, and 0 is a gap.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -19,18 +21,21 @@ from detectors.days import (
     YEAR,
     Summaries,
     form_of,
+    has_plateau,
     is_whole,
     statistic,
 )
-from meterwatch.compiled import kernel
+from meterwatch.compiled import kernel, lean_kernel
 
 WEEKS = 8
 DAYS = 7 * WEEKS
 HALF = DAYS // 2
-# Each statistic against its recent usual and against its low of the year; the minimum; export.
-CHANNELS = 2 * STATISTICS + 2
-_PER_STATISTIC = 6
-CONTEXT = _PER_STATISTIC * STATISTICS + 3
+# Each statistic against its recent usual and against its low of the year, then three more.
+_FLOOR, _EXPORT, _PLATEAU, CHANNELS = range(2 * STATISTICS, 2 * STATISTICS + 4)
+# For each statistic, six figures of its past and six of the window's sharpest fall.
+_PAST, _PER_STATISTIC = 6, 12
+CONTEXT = _PER_STATISTIC * STATISTICS + 4
+RESOLUTION_AT = -3
 WIDTH = CHANNELS * DAYS + CONTEXT
 
 # The network's outputs: the logit of theft, the hidden share of the usual day, and onset logits.
@@ -41,15 +46,16 @@ FEWEST_USUAL_DAYS = 14
 _FEWEST_RECENT_DAYS = 7
 _SHARES = np.array([0.04, 0.25, 0.5, 0.9])
 _YEAR_LOW, _MIDDLE = 0, 2
+_ZERO = 128  # the byte for no difference
 
 
-@kernel
+@lean_kernel
 def pivot_of(day: int, since: int) -> int:
     """`since` is the first day of the open episode, or 0."""
     return min(day - HALF + 1, since) if since else day - HALF + 1
 
 
-@kernel
+@lean_kernel
 def day_at(position: int, day: int, pivot: int) -> int:
     return pivot - HALF + position if position < HALF else day - DAYS + 1 + position
 
@@ -84,8 +90,9 @@ def fill_theft_tensor(
             out[which * DAYS + position] = _against(level, usual[which, _MIDDLE])
             out[(STATISTICS + which) * DAYS + position] = _against(level, year[which, _YEAR_LOW])
         if shaped:
-            out[(CHANNELS - 2) * DAYS + position] = 1 + statistic(summaries, shown, MINIMUM)
-        out[(CHANNELS - 1) * DAYS + position] = 1 + (form >> EXPORT_SHIFT)
+            out[_FLOOR * DAYS + position] = 1 + statistic(summaries, shown, MINIMUM)
+            out[_PLATEAU * DAYS + position] = _ZERO + 32 * has_plateau(summaries, shown)
+        out[_EXPORT * DAYS + position] = _ZERO + 2 * (form >> EXPORT_SHIFT)
 
     context = out[CHANNELS * DAYS :]
     for which in range(STATISTICS):
@@ -94,15 +101,74 @@ def fill_theft_tensor(
             context[at + share] = _against(year[which, share], middle)
         context[at + 4] = _against(last_year[which, _MIDDLE], middle)
         context[at + 5] = 1 + middle
-    context[-3] = resolution
+    context[-4] = _describe_fall(out, context)
+    context[RESOLUTION_AT] = resolution
     context[-2] = 1 + max(year_end - first, 0) // 4
     context[-1] = 1 + min(day - HALF + 1 - pivot, 254)
     return float(48 * WH_OF_LEVEL[usual[TOTAL, _MIDDLE]])
 
 
-@kernel
+@lean_kernel
 def _against(level: int, reference: int) -> int:
-    return max(1, min(128 + level - reference, 255)) if min(level, reference) >= 0 else 0
+    return max(1, min(_ZERO + level - reference, 255)) if min(level, reference) >= 0 else 0
+
+
+@kernel
+def _describe_fall(tensor: NDArray[np.uint8], context: NDArray[np.uint8]) -> int:
+    """Find the day from which the statistics are most clearly lower, and compare its two sides.
+
+    Returns the days since then.
+    """
+    # Running counts, sums and sums of squares of each statistic's measured days.
+    sums = np.zeros((DAYS + 1, 3, STATISTICS), np.float32)
+    for position in range(DAYS):
+        for which in range(STATISTICS):
+            byte = np.float32(tensor[which * DAYS + position])
+            known, value = np.float32(byte > 0), np.float32(byte - _ZERO if byte else 0)
+            sums[position + 1, 0, which] = sums[position, 0, which] + known
+            sums[position + 1, 1, which] = sums[position, 1, which] + value
+            sums[position + 1, 2, which] = sums[position, 2, which] + value * value
+    fall, clearest = DAYS - 7, 1.0
+    for position in range(7, DAYS - 4):
+        clarity = 1.0
+        for which in range(STATISTICS):
+            earlier, before, spread_before = _moments(sums, which, 0, position)
+            later, after, spread_after = _moments(sums, which, position, DAYS)
+            noise = earlier * spread_before + later * spread_after + 4 * DAYS
+            clarity *= 1 + max(before - after, 0) ** 2 * earlier * later / (DAYS * noise)
+        if clarity > clearest:
+            fall, clearest = position, clarity
+    for which in range(STATISTICS):
+        earlier, before, spread_before = _moments(sums, which, max(fall - 21, 0), fall)
+        later, after, spread_after = _moments(sums, which, fall, DAYS)
+        if min(earlier, later) < 2:
+            continue
+        eve, morrow = _moments(sums, which, fall - 3, fall), _moments(sums, which, fall, fall + 3)
+        last_days, lately, _ = _moments(sums, which, DAYS - 5, DAYS)
+        at, deviation = which * _PER_STATISTIC + _PAST, math.sqrt(spread_before)
+        context[at] = _byte(after - before)
+        context[at + 1] = _byte(morrow[1] - eve[1]) if min(eve[0], morrow[0]) else 0
+        context[at + 2] = _byte(lately - before) if last_days else 0
+        context[at + 3] = _byte(2 * deviation)
+        context[at + 4] = _byte(2 * (math.sqrt(spread_after) - deviation))
+        context[at + 5] = _byte(8 * (after - before) / (deviation + 1.5))
+    return DAYS - fall
+
+
+@lean_kernel
+def _moments(
+    sums: NDArray[np.float32], which: int, first: int, end: int
+) -> tuple[float, float, float]:
+    """The count, mean and variance of a statistic between two positions."""
+    count = sums[end, 0, which] - sums[first, 0, which]
+    mean = (sums[end, 1, which] - sums[first, 1, which]) / max(count, 1)
+    squares = (sums[end, 2, which] - sums[first, 2, which]) / max(count, 1)
+    return count, mean, max(squares - mean * mean, 0)
+
+
+@lean_kernel
+def _byte(difference: float) -> int:
+    return max(1, min(int(_ZERO + 0.5 + difference), 255))
 
 
 @kernel

@@ -64,12 +64,18 @@ def fit_theft(
     size: str = "small",
     families: Sequence[str] = tuple(THEFTS),
     thefts: int = EPOCH_THEFTS,
+    network: TheftNetwork | None = None,
+    learning_rate: float | None = None,
 ) -> TheftNetwork:
-    """A home that is listed twice is drawn twice as often. `thefts` is per epoch."""
+    """A home that is listed twice is drawn twice as often. `thefts` is per epoch.
+
+    A given `network` is trained further, and keeps its quantiles.
+    """
     rng = np.random.default_rng(seed)
     torch.manual_seed(seed)
-    network = TheftNetwork(size)
-    network.quantiles.fit(draw_samples(homes, min(thefts, 5000), rng, families).tensors)
+    if network is None:
+        network = TheftNetwork(size)
+        network.quantiles.fit(draw_samples(homes, min(thefts, 5000), rng, families).tensors)
 
     def draw() -> Arrays:
         tensors, hidden, onset = draw_samples(homes, thefts, rng, families)
@@ -77,7 +83,9 @@ def fit_theft(
         weight[onset < 0] = keep_hard(predict(network, tensors[onset < 0])[:, LOGIT], 0.1, rng)
         return [array[weight > 0] for array in (tensors, hidden, onset, weight)]
 
-    fit(network, draw, theft_loss, epochs, rng, 4e-3 if size == "small" else 1e-3)
+    fit(
+        network, draw, theft_loss, epochs, rng, learning_rate or (4e-3 if size == "small" else 1e-3)
+    )
     return network
 
 

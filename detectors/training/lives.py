@@ -22,8 +22,13 @@ def another_life(home: Home, rng: Generator) -> Home:
         return home
     # Played backwards, every real rise becomes a real fall.
     wh = (wh[::-1] if rng.random() < 0.4 else wh) * np.float32(np.exp(rng.normal(0.1, 0.3)))
-    if rng.random() < 0.25:
-        wh = np.roll(wh, 2 * rng.integers(-3, 4), axis=1)
+    if rng.random() < 0.35:  # other hours
+        wh = np.roll(wh[:, :: rng.choice([1, 1, -1])], 2 * rng.integers(-3, 4), axis=1)
+    if rng.random() < 0.5:  # larger or smaller appliances, on another base load
+        wh = 100 * (wh / 100) ** np.float32(rng.uniform(0.8, 1.2))
+        wh += max(rng.uniform(-20, 25), 0)
+    if rng.random() < 0.03:  # nothing on standby, so the meter often reads zero
+        wh = np.maximum(wh - np.sort(wh, axis=1)[:, [rng.integers(4, 20)]], 0)
     if rng.random() < 0.06 * days / 365:
         _household_changes(wh, rng)
     idle = _idle_load(wh, rng)

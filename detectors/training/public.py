@@ -1,6 +1,5 @@
 """The public homes behind the shipped weights. London's test homes are never read."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,15 +7,36 @@ import polars as pl
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from detectors.days import HALF_HOURLY, SLOTS
-from detectors.training.homes import Grid, Home, homes_from
+from detectors.days import SLOTS
+from detectors.training.homes import Grid, Home, homes_from, split
 from meterwatch.settings.detection import DetectionSettings
 
 Populations = dict[str, list[Home]]
 
 
-def public_homes(data: Path) -> Populations:
-    """The homes with real intervals, by population. `data` has london, swiss and solar folders."""
+_HELD_OUT = 0.22
+_OFFSET = np.float32(4)
+
+
+def public_homes(data: Path, seed: int) -> tuple[Populations, Populations]:
+    """The homes to fit on and those held out, by population. A home is on one side in all files."""
+    rng = np.random.default_rng(seed)
+    fitted, held = {}, {}
+    for name, homes in _recorded(data).items():
+        fitted[name], held[name] = split(homes, _HELD_OUT, seed)
+    is_held = {home.meter_id: False for home in fitted["london_hourly"]}
+    is_held |= {home.meter_id: True for home in held["london_hourly"]}
+    recorded = {home.meter_id for home in fitted["london"] + held["london"]}
+    days = _london(data, "daily").filter(half_hours=SLOTS).sort("meter_id", "start")
+    for meter in days.partition_by("meter_id"):
+        meter_id = meter["meter_id"][0]
+        if meter_id not in recorded and len(meter) > 90:
+            side = held if is_held.get(meter_id, rng.random() < _HELD_OUT) else fitted
+            side.setdefault("london_reshaped", []).append(reshaped(meter, side["london"], rng))
+    return fitted, held
+
+
+def _recorded(data: Path) -> Populations:
     solar = pl.read_parquet(data / "solar/hourly.parquet")
     net = pl.col("load_kwh") - pl.col("solar_kwh")
     return {
@@ -28,12 +48,6 @@ def public_homes(data: Path) -> Populations:
             solar.with_columns(kwh=net.clip(0), export_kwh=(-net).clip(0)), 60
         ),
     }
-
-
-def london_days(data: Path) -> dict[str, pl.DataFrame]:
-    """Each daily meter's whole days, with the statistics of their half hours."""
-    days = _london(data, "daily").filter(half_hours=SLOTS).sort("meter_id", "start")
-    return {str(key[0]): rows for key, rows in days.partition_by("meter_id", as_dict=True).items()}
 
 
 def reshaped(days: pl.DataFrame, donors: list[Home], rng: Generator) -> Home:
@@ -52,22 +66,19 @@ def reshaped(days: pl.DataFrame, donors: list[Home], rng: Generator) -> Home:
     logs = np.log(donor[(distances * rng.uniform(1, 2, distances.shape)).argmin(1)] + _OFFSET)
 
     low, middle, high = np.quantile(logs, [0, 0.5, 1], axis=1, keepdims=True)
-    below = np.clip((middle - logs) / (middle - low + 1e-6), 0, 1)
+    # Small loads add to the base load, and large ones dwarf it.
+    below = np.clip(np.expm1(logs - middle) / (np.expm1(low - middle) - 1e-6), 0, 1)
     above = np.clip((logs - middle) / (high - middle + 1e-6), 0, 1)
     least, median, most, mean, _ = wanted.T[:, :, None]
-    bend = np.zeros_like(mean)
+    bend, lowered = np.zeros_like(mean), below * (np.exp(median) - np.exp(least))
     for step in 0.8 * 0.5 ** np.arange(8):
-        bent = np.exp(median - below * (median - least) + above ** np.exp(bend) * (most - median))
+        bent = np.exp(median + above ** np.exp(bend) * (most - median)) - lowered
         bend += step * np.sign(np.log(bent.mean(1, keepdims=True)) - mean)
 
     numbers = days["start"].dt.epoch("d").to_numpy()
     wh = np.full((numbers[-1] - numbers[0] + 1, SLOTS), np.nan, np.float32)
     wh[numbers - numbers[0]] = np.maximum(np.rint(bent - _OFFSET), 0)
-    return replace(_BLANK, meter_id=days["meter_id"][0], first_day=int(numbers[0]), wh=wh)
-
-
-_OFFSET = np.float32(4)
-_BLANK = Home("", 0, np.zeros((0, SLOTS), np.float32), None, HALF_HOURLY)
+    return Home(days["meter_id"][0], int(numbers[0]), wh)
 
 
 def _distances(wanted: Grid, wh: Grid) -> NDArray[np.float32]:

@@ -15,7 +15,7 @@ Scorer = Callable[[NDArray[np.generic]], NDArray[np.float32]]
 # The episodes that one home opens at each of THRESHOLDS, and the days on which it was watched.
 Openings = Callable[[Scorer, Home], tuple[NDArray[np.int64], int]]
 
-THRESHOLDS = np.arange(0, 20.25, 0.25)
+THRESHOLDS = np.arange(-20, 121) / 10
 # A rate that rests on fewer episodes than this is extended from the ones that rest on more.
 _FEWEST_EPISODES = 3
 

@@ -20,5 +20,5 @@ def scan(frame: "pl.DataFrame | object", **settings: object) -> list[Alert]:
     from streams import scan as scanning
 
     chosen = load_settings(None, **settings)
-    readings = normalise(pl.DataFrame(frame), ReadOptions(timezone=chosen.timezone))
+    readings = normalise(pl.DataFrame(frame), ReadOptions(timezone=chosen.timezone, max_kw=chosen.max_kw))
     return scanning.scan([readings], chosen).alerts

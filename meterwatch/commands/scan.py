@@ -27,6 +27,7 @@ def scan(
     alerts: Annotated[
         Path | None, typer.Option(help="Write the alerts here as JSON Lines, not to the screen.")
     ] = None,
+    report: Annotated[Path | None, typer.Option(help="Write an HTML report here.")] = None,
     timezone: Timezone = None,
     models: Models = None,
     alerts_from: AlertsFrom = None,
@@ -53,8 +54,13 @@ def scan(
         theft_false_alerts=theft_false_alerts,
         fault_false_alerts=fault_false_alerts,
     )
-    frames = read(files, file_flags.options(settings))
-    found = scanning.scan(track(frames, "Scanning", None), settings)
+    frames = track(read(files, file_flags.options(settings)), "Scanning", None)
+    if report:
+        from dashboards.report import scan_with_report
+
+        found = scan_with_report(frames, settings, report, ", ".join(path.name for path in files))
+    else:
+        found = scanning.scan(frames, settings)
     if alerts:
         alerts.write_bytes(msgspec.json.Encoder().encode_lines(found.alerts))
     else:

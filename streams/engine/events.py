@@ -63,7 +63,9 @@ def restart_baseline(state: State, row: int, day: int, log: Record) -> None:
     close_all(meter, RESET, log)
     meter.first_day, meter.restarted = max(meter.first_day, day), True
     suspicion = meter.suspicion
-    suspicion.day = suspicion.evidence = suspicion.probability = suspicion.hidden_wh = 0
+    suspicion.day = suspicion.evidence = suspicion.logit = suspicion.probability = (
+        suspicion.hidden_wh
+    ) = 0
     touch(state.meters_changed, row, SCORES)
     touch(state.meters_changed, row, CASES)
 

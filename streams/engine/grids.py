@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from detectors.calendar import HALF_HOUR
 from detectors.codes import LEVEL_OF_CODE, WH_OF_CODE, WH_OF_EXPORT_STEP
 from detectors.days import DAILY, HALF_HOURLY, HOURLY, NO_DATA, SLOTS, Record, grid_levels
-from meterwatch.compiled import kernel
+from meterwatch.compiled import kernel, lean_kernel
 from streams.engine.state import (
     ESTIMATED,
     EXPORT_SHIFT,
@@ -30,7 +30,7 @@ def new_grid() -> Grid:
     return np.empty((_STEPS + 1, LONGEST_DAY), np.float32)
 
 
-@kernel
+@lean_kernel
 def assemble(state: State, meter: Record, day: int, grid: Grid) -> tuple[int, float]:
     """Fill the grid, with NaN where a half hour is missing or estimated.
 
@@ -76,7 +76,7 @@ def assemble(state: State, meter: Record, day: int, grid: Grid) -> tuple[int, fl
     return resolution, changed_wh
 
 
-@kernel
+@lean_kernel
 def is_plain(state: State, stored: Record) -> bool:
     """Whether a day's cells are its grid already, as they are on most days of most meters."""
     plain = state.clock_change[stored.day] > LONGEST_DAY
@@ -100,7 +100,7 @@ def ring_levels(state: State, meter: Record, first: int, last: int, out: NDArray
             grid_levels(grid[WH], grid[EXPORT_WH], out[index])
 
 
-@kernel
+@lean_kernel
 def flagged_on(state: State, meter: Record, day: int, kind: int) -> bool:
     stored = stored_day(state, meter, day)
     return bool(stored.day == day and stored.flagged >> kind & 1)

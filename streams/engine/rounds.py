@@ -28,8 +28,8 @@ from detectors.faults.tensor import (
 )
 from detectors.findings import FINDING, NOTHING, describe_fault, likeliest_fault
 from detectors.theft.evidence import STRIDE, judge_theft, weigh
-from detectors.theft.tensor import fill_theft_tensor, pivot_of
-from meterwatch.compiled import kernel
+from detectors.theft.tensor import RESOLUTION_AT, fill_theft_tensor, pivot_of
+from meterwatch.compiled import kernel, lean_kernel
 from streams.engine.checks import check_day
 from streams.engine.events import apply_event, restart_baseline
 from streams.engine.grids import EXPORT_WH, WH, assemble, is_plain, new_grid, ring_levels
@@ -103,7 +103,7 @@ def chain(
     return firsts[:count], following
 
 
-@kernel
+@lean_kernel
 def advance(
     state: State,
     entries: NDArray[Any],
@@ -145,7 +145,7 @@ def advance(
     return kept, started
 
 
-@kernel
+@lean_kernel
 def _next_due(state: State, meter: Record) -> int:
     days, day = state.rings[meter.rings[0] - 1].days, 2**31
     for index in range(RING_DAYS):
@@ -217,7 +217,7 @@ def _summarise(state: State, row: int, day: int, grid: NDArray[np.float32]) -> N
     touch(state.meters_changed, row, SCORES)
 
 
-@kernel
+@lean_kernel
 def _unsuspected_days(meter: Record, first: int, out: NDArray[np.int64]) -> int:
     """List the days from `first` on that lie outside the open fault episodes."""
     skip_from, skip_to, count = 2**31, 0, 0
@@ -271,7 +271,7 @@ def judge(
     return count
 
 
-@kernel
+@lean_kernel
 def _began_to_export(meter: Record, day: int) -> bool:
     """New panels explain a fall in import, and make the meter's past no guide to its future."""
     if form_of(meter.summaries, day) >> EXPORT_SHIFT < export_step_of(_FIRST_EXPORT_WH):
@@ -281,7 +281,7 @@ def _began_to_export(meter: Record, day: int) -> bool:
     return bool(began)
 
 
-@kernel
+@lean_kernel
 def _name_fault(
     meter: Record,
     job: Record,
@@ -298,7 +298,7 @@ def _name_fault(
         job.finding.score = 1 / (1 + np.exp(-rules.fault_slope * odds - rules.fault_intercept))
 
 
-@kernel
+@lean_kernel
 def _weigh_theft(
     state: State,
     job: Record,
@@ -315,7 +315,7 @@ def _weigh_theft(
     revised, was_open = job.day <= suspicion.day, episode.since != 0
     weigh(suspicion, outputs, newest, job.pivot, job.usual_wh, rules)
     suspicion.onset_day = max(suspicion.onset_day, oldest_day(meter))
-    threshold = rules.theft_thresholds[tensor[-3]]
+    threshold = rules.theft_thresholds[tensor[RESOLUTION_AT]]
     judge_theft(
         episode, suspicion, threshold, revised, tensor, meter.summaries, state.midnight, job.log
     )

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from detectors.days import SUMMARY_BYTES, YEAR, Record
 from detectors.episodes import EPISODE, INTERVAL_KINDS
 from detectors.theft.evidence import SUSPICION
-from meterwatch.compiled import kernel
+from meterwatch.compiled import lean_kernel
 from meterwatch.limits import LATE_DAYS, MAX_ID_BYTES
 from meterwatch.messages import MINUTES
 
@@ -121,34 +121,34 @@ class State(NamedTuple):
     clock_change: NDArray[np.int64]
 
 
-@kernel
+@lean_kernel
 def touch(changed: NDArray[np.uint64], row: int, part: int) -> None:
     changed[row] |= np.uint64(1) << np.uint64(part)
 
 
-@kernel
+@lean_kernel
 def touch_summary(state: State, row: int, day: int) -> None:
     touch(state.meters_changed, row, FIRST_WEEK + day % YEAR // 7)
 
 
-@kernel
+@lean_kernel
 def stored_day(state: State, meter: Record, day: int) -> Record:
     """The cell of the meter's first ring that holds `day`, if its own `day` agrees."""
     return state.rings[meter.rings[0] - 1].days[day % RING_DAYS]
 
 
-@kernel
+@lean_kernel
 def touch_day(state: State, meter: Record, day: int) -> None:
     touch(state.rings_changed, meter.rings[0] - 1, 1 + day % RING_DAYS)
 
 
-@kernel
+@lean_kernel
 def oldest_day(meter: Record) -> int:
     """The first day of the baseline that still has a summary."""
     return int(max(meter.first_day, meter.newest_day - YEAR + 1))
 
 
-@kernel
+@lean_kernel
 def erase_summaries(state: State, row: int, first: int, last: int) -> None:
     summaries = state.meters[row].summaries
     for day in range(max(first, last - YEAR + 1), last + 1):

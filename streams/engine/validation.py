@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from detectors.calendar import DAY, END_DAY, FIRST_DAY, HALF_HOUR
 from detectors.codes import code_of, export_step_of
-from meterwatch.compiled import kernel
+from meterwatch.compiled import lean_kernel
 from meterwatch.limits import MAX_AHEAD_SECONDS
 from meterwatch.readings import Outcome, Readings
 from streams.engine.state import (
@@ -57,7 +57,7 @@ def validate(
     return entries, positions, outcomes
 
 
-@kernel
+@lean_kernel
 def _check(
     start_us: NDArray[np.int64],
     lengths: NDArray[np.int16],

@@ -20,7 +20,7 @@ from detectors.episodes import (
 )
 from detectors.faults.tensor import FAULT_KINDS
 from detectors.findings import NOTHING, QUIET_DAYS, STUCK_READINGS, ZERO_DAYS
-from meterwatch.compiled import kernel
+from meterwatch.compiled import lean_kernel
 from streams.engine.grids import flagged_on
 from streams.engine.state import (
     CASES,
@@ -36,7 +36,7 @@ from streams.engine.state import (
 LONGEST_FAULT = 14
 
 
-@kernel
+@lean_kernel
 def judge_day(state: State, row: int, day: int, finding: Record, log: Record) -> None:
     meter = state.meters[row]
     stored = stored_day(state, meter, day)
@@ -59,7 +59,7 @@ def judge_day(state: State, row: int, day: int, finding: Record, log: Record) ->
             report(episode, kind, meter.summaries, log)
 
 
-@kernel
+@lean_kernel
 def _take_finding(state: State, row: int, finding: Record, log: Record) -> None:
     meter, kind = state.meters[row], int(np.int64(finding.kind))
     episode = meter.episodes[kind]
@@ -96,7 +96,7 @@ def _take_finding(state: State, row: int, finding: Record, log: Record) -> None:
         close(episode, kind, RECOVERED, meter.summaries, log)
 
 
-@kernel
+@lean_kernel
 def _still_stands(state: State, meter: Record, episode: Record, kind: int, day: int) -> bool:
     """Whether enough flagged days remain, now that `day` is not one of them."""
     first = max(episode.first_day - QUIET_DAYS, meter.newest_day - RING_DAYS + 1)
@@ -113,7 +113,7 @@ def _still_stands(state: State, meter: Record, episode: Record, kind: int, day: 
     return flagged >= (ZERO_DAYS if kind == NO_CONSUMPTION else 1)
 
 
-@kernel
+@lean_kernel
 def _days_after(meter: Record, day: int) -> int:
     measured = 0
     for other in range(max(day + 1, oldest_day(meter)), meter.scored_day + 1):
@@ -121,7 +121,7 @@ def _days_after(meter: Record, day: int) -> int:
     return measured
 
 
-@kernel
+@lean_kernel
 def _usual_wh(meter: Record, day: int) -> float:
     """The mean of the whole days in the four weeks before `day`, or else around it."""
     for end in (day, meter.scored_day + 1):

@@ -4,7 +4,7 @@ import numpy as np
 
 from detectors.calendar import DAY
 from detectors.days import Record
-from meterwatch.compiled import kernel
+from meterwatch.compiled import lean_kernel
 from meterwatch.limits import LATE_DAYS
 from streams.engine.state import (
     CASES,
@@ -25,7 +25,7 @@ from streams.engine.validation import ACCEPTED, DUPLICATE, FAR_AHEAD, LATE, REVI
 GRACE_SECONDS = 6 * 3600
 
 
-@kernel
+@lean_kernel
 def take(state: State, row: int, entry: Record) -> int:
     """Store a reading, and return its outcome.
 
@@ -48,18 +48,18 @@ def take(state: State, row: int, entry: Record) -> int:
     return place(state, row, entry)
 
 
-@kernel
+@lean_kernel
 def is_ordinary(meter: Record, entry: Record) -> bool:
     """Whether `take` would only `place` the reading."""
     return not meter.held_count and not _is_far(meter, entry)
 
 
-@kernel
+@lean_kernel
 def _is_far(meter: Record, entry: Record) -> bool:
     return bool(entry.start > meter.clock + DAY + 7 * 60 * MINUTES_OF_FORM[entry.form & LENGTH])
 
 
-@kernel
+@lean_kernel
 def _outcome(energy: int, form: int, entry: Record) -> int:
     """What a reading does to the one that is stored for its start."""
     if not form:
@@ -68,7 +68,7 @@ def _outcome(energy: int, form: int, entry: Record) -> int:
     return DUPLICATE if same or entry.energy & ESTIMATED > energy & ESTIMATED else REVISED
 
 
-@kernel
+@lean_kernel
 def _hold(state: State, row: int, entry: Record) -> int:
     meter = state.meters[row]
     at, outcome = 0, ACCEPTED
@@ -86,7 +86,7 @@ def _hold(state: State, row: int, entry: Record) -> int:
     return outcome
 
 
-@kernel
+@lean_kernel
 def _release(state: State, row: int, latest_start: int) -> None:
     """Place the held readings up to `latest_start`, oldest first."""
     meter = state.meters[row]
@@ -102,7 +102,7 @@ def _release(state: State, row: int, latest_start: int) -> None:
         touch(state.meters_changed, row, CASES)
 
 
-@kernel
+@lean_kernel
 def place(state: State, row: int, entry: Record) -> int:
     meter, day = state.meters[row], entry.day
     if day < meter.newest_day - LATE_DAYS:
@@ -137,13 +137,13 @@ def place(state: State, row: int, entry: Record) -> int:
     return outcome
 
 
-@kernel
+@lean_kernel
 def _minutes(form: int, whole_day: int) -> int:
     minutes = int(MINUTES_OF_FORM[form & LENGTH])
     return whole_day if minutes == 1440 else minutes
 
 
-@kernel
+@lean_kernel
 def _claim(stored: Record, day: int) -> Record:
     if stored.day != day:
         stored.day, stored.minutes, stored.flagged, stored.reported = day, 0, 0, 0
@@ -152,7 +152,7 @@ def _claim(stored: Record, day: int) -> Record:
     return stored
 
 
-@kernel
+@lean_kernel
 def _start_day(state: State, row: int, day: int) -> None:
     meter = state.meters[row]
     if not meter.first_day or (day < meter.first_day and not meter.restarted):
@@ -163,7 +163,7 @@ def _start_day(state: State, row: int, day: int) -> None:
         meter.newest_day = day
 
 
-@kernel
+@lean_kernel
 def _stop_waiting(state: State, meter: Record) -> None:
     """Make due the unscored days that the clock has passed by six hours."""
     days = state.rings[meter.rings[0] - 1].days
