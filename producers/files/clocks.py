@@ -45,8 +45,8 @@ def to_utc(wall: Times, zone: str, *, ends: bool = False) -> Instants:
         first = (now or before or [NO_TIME])[0]
         other = next((instant for instant in now + before if instant != first), first)
         found.append((first, (other - first) // MINUTE, bool(now) != bool(before)))
-    for target, values in zip(instants, zip(*found, strict=True), strict=False):
-        target[rows] = np.array(values)[which]
+    if found:
+        instants.time[rows], instants.fold[rows], instants.at_skip[rows] = np.array(found)[which].T
     return instants
 
 
