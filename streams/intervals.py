@@ -18,7 +18,6 @@ from streams.refusals import refusals_of
 from streams.stream import Batch, Census, Processed, Refusal
 
 MINUTE_US = 60_000_000
-_refusals = refusals_of
 
 
 def to_readings(
@@ -28,32 +27,23 @@ def to_readings(
 
     A message whose fields disagree gives no row, and a refusal by its index instead.
     """
-    values = [message.kwh for message in messages]
-    exports = [message.export_kwh for message in messages]
-    exporting = exports.count(None) < len(exports)
-    events, refusals = np.zeros(len(messages), np.uint8), {}
-    for at in [at for at, m in enumerate(messages) if m.event or m.kwh is UNSET]:
-        event = messages[at].event
-        if event and values[at] in (None, UNSET):
-            events[at] = 1 + EVENTS.index(event)
-        else:
-            refusals[at] = Refusal("bad_field", "expected either kwh or event")
-        values[at] = exports[at] = None
-    if exporting:
-        for at, (value, export) in enumerate(zip(values, exports, strict=True)):
-            size = len(value) if type(value) is list else 1
-            if export is not None and size != (len(export) if type(export) is list else 1):
-                refusals[at] = Refusal("bad_field", "export_kwh and kwh differ in length")
-                export = None
-            if export is None:
-                exports[at] = None if size == 1 else [None] * size
+    values: list[Any] = [message.kwh for message in messages]
+    events, estimated = np.zeros(len(values), np.uint8), np.zeros(len(values), np.bool_)
+    refusals: dict[int, Refusal] = {}
+    exports = None
+    # One pass rules out the fields that most batches lack.
+    if [
+        m for m in messages if m.event or m.estimated or m.export_kwh is not None or m.kwh is UNSET
+    ]:
+        estimated[:] = [message.estimated for message in messages]
+        _take_events(messages, values, events, refusals)
+        exports = _exports(messages, values, refusals)
 
     kwh, lengths = flatten(values)
-    export_kwh = flatten(exports)[0] if exporting else np.full(len(kwh), np.nan)
+    export_kwh = flatten(exports)[0] if exports else np.full(len(kwh), np.nan)
     meter = np.arange(len(messages), dtype=np.int32)
     start = microseconds([message.start for message in messages])
     minutes = np.fromiter([message.minutes for message in messages], np.int16, len(messages))
-    estimated = np.frombuffer(bytearray([message.estimated for message in messages]), np.bool_)
     columns: list[NDArray[Any]] = [meter, start, minutes, estimated, events]
     if lengths is not None:
         columns = [np.repeat(column, lengths) for column in columns]
@@ -64,6 +54,38 @@ def to_readings(
         usable = ~np.isin(columns[0], list(refusals))
         columns = [column[usable] for column in columns]
     return Readings(meter_ids, *columns), refusals
+
+
+def _take_events(
+    messages: Sequence[IntervalReading],
+    values: list[Any],
+    events: NDArray[np.uint8],
+    refusals: dict[int, Refusal],
+) -> None:
+    for at in [at for at, m in enumerate(messages) if m.event or m.kwh is UNSET]:
+        if (event := messages[at].event) and values[at] in (None, UNSET):
+            events[at] = 1 + EVENTS.index(event)
+        else:
+            refusals[at] = Refusal("bad_field", "expected either kwh or event")
+        values[at] = None
+
+
+def _exports(
+    messages: Sequence[IntervalReading], values: list[Any], refusals: dict[int, Refusal]
+) -> list[Any] | None:
+    """Each message's export in the shape of its value, or None if no message reports any."""
+    exports: list[Any] = [message.export_kwh for message in messages]
+    if exports.count(None) == len(exports):
+        return None
+    for at, (value, export) in enumerate(zip(values, exports, strict=True)):
+        size = len(value) if type(value) is list else 1
+        if export is not None and size != (len(export) if type(export) is list else 1):
+            refusals.setdefault(at, Refusal("bad_field", "export_kwh and kwh differ in length"))
+            export = None
+        if export is None and size > 1:
+            export = [None] * size
+        exports[at] = export
+    return exports
 
 
 def _list_starts(

@@ -1,7 +1,7 @@
 """One step of a partition: records in, state changed, outputs out. It does no I/O."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import compress
 from typing import Any
@@ -63,17 +63,10 @@ class Step:
         ids = [message.meter_id for message in messages]
         rows = state.find(ids)
 
-        strays = self._strays(ids, rows)
-        if strays:
+        if strays := self._strays(ids, rows):
             home = np.ones(len(kept), np.bool_)
             home[list(strays)] = False
-            for key, index in zip(strays.values(), kept[~home].tolist(), strict=True):
-                if offsets[index] >= emitted:
-                    stamp = int(stamps[index])
-                    forward = Output(
-                        self.topic, key, records.values[index], (), max(stamp, 0) or None
-                    )
-                    pending.outputs.append(forward)
+            pending.outputs += self._forwards(records, kept[~home], strays.values(), emitted)
             pending.tally.forwarded += len(strays)
             flags, kept, rows = home.tolist(), kept[home], rows[home]
             messages, ids = list(compress(messages, flags)), list(compress(ids, flags))
@@ -104,6 +97,19 @@ class Step:
         pending.tally.readings.update(processed.counts)
         pending.tally.appliance_kwh.update(processed.appliance_kwh)
         return processed
+
+    def _forwards(
+        self, records: Records, indices: NDArray[np.int64], keys: Iterable[bytes], emitted: int
+    ) -> list[Output]:
+        """Each keeps its timestamp, by which its home will judge whether it is from the future."""
+        offsets, stamps = records.fields[[OFFSET, TIMESTAMP]][:, indices].tolist()
+        return [
+            Output(self.topic, key, records.values[index], (), stamp if stamp > 0 else None)
+            for key, index, offset, stamp in zip(
+                keys, indices.tolist(), offsets, stamps, strict=True
+            )
+            if offset >= emitted
+        ]
 
     def _strays(self, ids: list[str], rows: NDArray[np.int32]) -> dict[int, bytes]:
         """The right key of each message whose home is another partition. A known meter is home."""

@@ -97,8 +97,10 @@ class Publisher:
         try:
             async with asyncio.timeout(TIMEOUT_SECONDS) as self._deadline:
                 await work
+        except TimeoutError:
+            raise PublishFailed(f"no transaction within {TIMEOUT_SECONDS} s") from None
         # A producer that has been fenced between two calls fails an assertion on its state.
-        except (errors.KafkaError, TimeoutError, AssertionError) as error:
+        except (errors.KafkaError, AssertionError) as error:
             for cause in (error, error.__cause__):
                 if isinstance(cause, _FORBIDDEN):
                     raise ServiceError(f"Kafka refused the worker: {one_line(cause)}") from None
@@ -121,6 +123,8 @@ class Publisher:
 
     async def _transaction(self, outputs: Sequence[Output], mark: Mark) -> None:
         producer = self._producer
+        if producer._closed:
+            raise errors.ProducerClosed
         await producer.begin_transaction()
         deliveries = []
         for (topic, partition), share in self._by_partition(outputs).items():

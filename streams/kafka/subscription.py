@@ -1,5 +1,6 @@
 """Reads the committed messages of an output topic."""
 
+import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +12,6 @@ from kafka.errors import KafkaError
 from meterwatch.errors import ServiceError
 from meterwatch.settings.kafka import KafkaSettings
 from producers.kafka.client import admin_client, connect, one_line
-from producers.kafka.topics import ensure_topics
 
 
 def subscribe(
@@ -21,12 +21,10 @@ def subscribe(
 
     It joins no group, so every subscriber gets every message.
     """
-    with admin_client(settings) as admin:
-        exists = topic in admin.list_topics()
-    if not exists and not follow:
-        raise ServiceError(f"Kafka has no topic {topic}; check --prefix, or start a worker")
-    if not exists:
-        ensure_topics(settings)
+    if not _exists(settings, topic):
+        if not follow:
+            raise ServiceError(f"Kafka has no topic {topic}; check --prefix, or start a worker")
+        return _once_it_exists(settings, topic)
     consumer = connect(
         KafkaConsumer,
         settings,
@@ -44,6 +42,20 @@ def subscribe(
         for tp, offset in (consumer.beginning_offsets(partitions) if from_start else ends).items():
             consumer.seek(tp, offset)
     return _records(consumer, topic, None if follow else ends, settings.delivery_timeout_seconds)
+
+
+def _exists(settings: KafkaSettings, topic: str) -> bool:
+    with admin_client(settings) as admin:
+        if exists := topic in admin.list_topics():
+            admin.wait_for_topics([topic])
+        return exists
+
+
+def _once_it_exists(settings: KafkaSettings, topic: str) -> Iterator[Any]:
+    logging.getLogger("meterwatch").warning("Kafka has no topic %s yet; waiting for it", topic)
+    while not _exists(settings, topic):
+        time.sleep(1)
+    yield from subscribe(settings, topic, from_start=True, follow=True)
 
 
 def _records(

@@ -18,7 +18,9 @@ from producers.kafka.topics import ensure_topics
 from streams.intervals import IntervalStream
 from streams.kafka.adapter import BatchApp, Share
 from streams.kafka.publisher import client_options
+from streams.kafka.records import Fetched
 from streams.power.stream import PowerStream
+from streams.routing import home_partitions
 from streams.store.connection import connect
 from streams.stream import Stream
 from streams.worker.assignment import Assignment
@@ -62,12 +64,26 @@ def build_app(settings: Settings, assignment: Assignment, topics: Sequence[str])
     return app
 
 
+def load_streams(settings: Settings) -> list[Stream[Any, Any]]:
+    return [IntervalStream(settings), PowerStream(settings)]
+
+
+def warm_up(streams: Sequence[Stream[Any, Any]]) -> None:
+    """Compile before joining the group, where it would hold up the partitions."""
+    list(Fetched(b"", 0).slices())
+    home_partitions([b""], 1)
+    for stream in streams:
+        stream.warm_up()
+        for table in stream.new_state().tables.values():
+            table.take_patches()
+
+
 def connect_services(settings: Settings) -> tuple[Services, list[Stream[Any, Any]]]:
     """Reach Redis and Kafka, load the models, and refuse stored state that cannot follow."""
     redis, counts = connect(settings), ensure_topics(settings)
     with admin_client(settings) as admin:
         ids = {topic["name"]: str(topic["topic_id"]) for topic in admin.describe_topics([*counts])}
-    streams: list[Stream[Any, Any]] = [IntervalStream(settings), PowerStream(settings)]
+    streams = load_streams(settings)
     options, thread = client_options(settings), ThreadPoolExecutor(1)
     services = Services(settings, Metrics(streams), options, counts, ids, redis, thread)
     for stream in streams:
@@ -84,11 +100,11 @@ async def work(settings: Settings) -> None:
     health = Health(settings, assignment)
     checks = {"/healthz": health.not_alive, "/readyz": health.not_ready}
     log.info("metrics at %s/metrics", serve(settings, services.metrics.registry, checks))
-    for stream in streams:
-        stream.warm_up()
+    warm_up(streams)
     app = build_app(settings, assignment, list(topics))
-    # The collector would otherwise walk every imported object after each few batches.
+    # The collector would otherwise walk every list of readings, and at times every import.
     gc.freeze()
+    gc.set_threshold(50_000)
 
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
@@ -100,11 +116,11 @@ async def work(settings: Settings) -> None:
     if running.done():
         assignment.fail(running.exception() or RuntimeError("Faust stopped by itself"))
     if not assignment.failure.done():
-        log.info("stopping")
         await assignment.stop()
     await asyncio.wait([asyncio.create_task(app.leave())], timeout=LEAVE_SECONDS)
     if assignment.failure.done():
         raise assignment.failure.result()
+    log.info("stopped")
 
 
 async def _run(app: BatchApp) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 from faust.types import TP
 
 from meterwatch.errors import SettingsError
-from streams.kafka.adapter import Poll
+from streams.kafka.polling import Poll
 from streams.kafka.records import Fetched
 from streams.stream import Stream
 from streams.worker.owner import Owner
@@ -31,7 +31,7 @@ class Assignment:
         self.failure: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
         self._services, self._streams = services, streams
         self._tasks: dict[TP, asyncio.Task[None]] = {}
-        self._stopping = False
+        self.stopping = False
 
     async def handle(self, fetch: Mapping[TP, Fetched]) -> None:
         owners = {tp: self.owners[tp] for tp in fetch if tp in self.owners}
@@ -52,11 +52,11 @@ class Assignment:
             await asyncio.wait(saves, timeout=HAND_OVER_SECONDS)
 
     async def stop(self) -> None:
-        self._stopping = True
+        self.stopping = True
         await self.hand_over()
 
     def assign(self, assigned: Iterable[TP], partition_counts: Mapping[str, int | None]) -> None:
-        if self._stopping:
+        if self.stopping:
             return
         for topic, count in partition_counts.items():
             if count and count != self._services.partition_counts[topic]:
@@ -104,7 +104,7 @@ class Assignment:
 
     def fail(self, error: BaseException) -> None:
         """End the worker, with no further checkpoint: the state may be half changed."""
-        self._stopping = True
+        self.stopping = True
         self.settled.clear()
         for owner in self.owners.values():
             owner.partition = None

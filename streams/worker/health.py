@@ -4,7 +4,7 @@ import logging
 import os
 import time
 
-from meterwatch.errors import ServiceError
+from meterwatch.errors import MeterwatchError
 from meterwatch.settings import Settings
 from producers.kafka.client import admin_client
 from streams.store.connection import connect
@@ -29,6 +29,8 @@ class Health:
         """Why the worker is not processing and checkpointing all of its partitions, if so."""
         assignment, now = self._assignment, time.monotonic()
         owners = assignment.owners.values()
+        if assignment.stopping:
+            return "stopping"
         if not assignment.settled.is_set():
             return _UNASSIGNED
         if trouble := next((owner.trouble for owner in owners if owner.trouble), None):
@@ -81,5 +83,5 @@ class Health:
         try:
             with connect(self._settings), admin_client(self._settings):
                 return True
-        except ServiceError:
+        except MeterwatchError:
             return False

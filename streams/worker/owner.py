@@ -1,6 +1,7 @@
 """Keeps one assigned partition: takes it over, checkpoints it, and starts again after a failure."""
 
 import asyncio
+import gc
 import random
 import time
 from collections.abc import Awaitable, Callable
@@ -52,6 +53,8 @@ class Owner:
             finally:
                 self.partition = self.census = None
                 await partition.close()
+                # Tracebacks hold the state in cycles, and the collector seldom runs by itself.
+                asyncio.get_running_loop().call_later(RETRY_SECONDS / 2, gc.collect)
             del partition
             await asyncio.sleep(RETRY_SECONDS)
 

@@ -2,6 +2,7 @@
 
 import argparse
 import random
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -23,10 +24,11 @@ plan = plan[: arguments.kills] + 2 * [
 ]
 random.Random(arguments.seed).shuffle(plan)
 session_seconds = Settings.model_fields["session_seconds"].default
-with tempfile.TemporaryDirectory() as folder:
-    faults = run(
-        Path(folder), plan, arguments.seed, 2, session_seconds=session_seconds, partitions=6
-    )
+folder = tempfile.mkdtemp(prefix="chaos")
+print(f"A failed run leaves its logs in {folder}", flush=True)
+settings = {"session_seconds": session_seconds, "partitions": 4, "checkpoint_seconds": 1}
+faults = run(Path(folder), plan, arguments.seed, days_a_second=1, **settings)
+shutil.rmtree(folder)
 seconds = sorted(faults.takeover_seconds)
 print(
     f"Takeover after kill -9: median {seconds[len(seconds) // 2]:.1f} s, most {seconds[-1]:.1f} s"

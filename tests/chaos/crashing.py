@@ -59,8 +59,8 @@ def arm(step):
     setattr(owner, name, awaited if iscoroutinefunction(method) else called)
 
 
-if __name__ == "__main__":
-    from meterwatch.cli import main
+def main():
+    from meterwatch import cli
 
     if (step := sys.argv.pop(1)) == "idle":
         from streams.worker.assignment import Assignment
@@ -68,4 +68,8 @@ if __name__ == "__main__":
         Assignment.handle = lambda *_: asyncio.sleep(0.1)
     else:
         arm(step)
+    cli.main()
+
+
+if __name__ == "__main__":
     main()

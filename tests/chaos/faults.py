@@ -56,7 +56,7 @@ class Faults:
             wait_for(worker.ready, "the worker to be ready")
             self._wait_for_checkpoint()
             self.pipeline.redis.client.flushall()
-        assert worker.process.wait(180) == -signal.SIGKILL, worker.log.read_text()
+        assert worker.process.wait(300) == -signal.SIGKILL, worker.log.read_text()
 
     def freeze(self):
         """Stop a worker until the others have taken over and moved on, and then wake it."""

@@ -23,9 +23,10 @@ def run(folder, plan, seed, days_a_second, **settings):
             alerts = traffic.check()
             print(
                 f"{' '.join([name, *arguments]):<28} exact: {traffic.messages:,} messages, "
-                f"{alerts:,} alerts, {len(traffic.malformed):,} rejected",
+                f"{alerts:,} alerts, {len(traffic.malformed):,} rejected, "
+                f"{len(traffic.windows):,} appliance windows",
                 flush=True,
             )
         faults.settle()
-        assert alerts > 0
+        assert min(alerts, len(traffic.windows)) > 0
         return faults

@@ -13,8 +13,8 @@ from meterwatch.messages import Alert
 from meterwatch.settings import Settings
 from meterwatch.topics import Topics
 from producers.kafka.topics import ensure_topics
+from tests.services.forked import ForkedWorker
 from tests.services.server import wait_for
-from tests.services.worker import Worker
 
 QUICK = {"checkpoint_seconds": 0.3, "linger_seconds": 0.05, "session_seconds": 3, "partitions": 3}
 
@@ -34,10 +34,10 @@ class Pipeline:
         self._outputs = {}
         self._watcher = self._consumer("read_uncommitted")
 
-    def worker(self, **settings):
+    def worker(self, kind=ForkedWorker, **settings):
         """A worker that has not been started."""
         folder = self.folder / f"worker{next(self._numbers)}"
-        self.workers.append(Worker(folder, **(self.options | settings)))
+        self.workers.append(kind(folder, **(self.options | settings)))
         return self.workers[-1]
 
     def run(self, *arguments, **settings):

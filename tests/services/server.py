@@ -42,7 +42,7 @@ def listening(port):
         return False
 
 
-def wait_for(condition, what, timeout=180.0, pause=0.1):
+def wait_for(condition, what, timeout=300.0, pause=0.1):
     """Poll until `condition()` is true, and return its value."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):

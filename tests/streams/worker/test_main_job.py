@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 from collections import Counter
 from itertools import islice
@@ -6,10 +7,13 @@ from itertools import islice
 import msgspec
 from confluent_kafka import Consumer, TopicPartition
 
+from detectors.runtime import model_folder
 from meterwatch.api.subscribe import subscribe
+from meterwatch.settings import Settings
 from producers.simulator import Simulation
 from streams.scan import scan
 from tests.services.server import program, wait_for
+from tests.services.worker import Worker
 
 HOMES = Simulation(meters=30, days=150, seed=3, event_share=1.0)
 
@@ -27,7 +31,7 @@ def wait_for_count(pipeline, count):
 
 def test_two_workers_give_the_alerts_of_scan_on_real_homes(pipeline, shared, tmp_path):
     homes = shared / "data/london/half_hourly.parquet"
-    workers = [pipeline.worker().launch() for _ in range(2)]
+    workers = [pipeline.worker(Worker).launch() for _ in range(2)]
     for worker in workers:
         wait_for(worker.ready, "a worker")
     assert pipeline.run("feed", homes).returncode == 0
@@ -45,7 +49,7 @@ def test_fed_history_and_live_readings_from_another_client_make_one_history(pipe
     HOMES.frame(days=range(60)).write_parquet(tmp_path / "history.parquet")
     assert pipeline.run("feed", tmp_path / "history.parquet").returncode == 0
     live = subscribe(brokers=pipeline.kafka.brokers, prefix=pipeline.topics.prefix)
-    worker = pipeline.worker().launch()
+    worker = pipeline.worker(Worker).launch()
     for week, codec in zip(
         range(60, 150, 15), ["none", "gzip", "snappy", "lz4", "zstd", "zstd"], strict=True
     ):
@@ -100,7 +104,7 @@ def test_fed_history_and_live_readings_from_another_client_make_one_history(pipe
     }
 
 
-def test_a_clean_stop_checkpoints_and_a_new_setting_keeps_windows_and_episodes(pipeline):
+def test_a_clean_stop_checkpoints_and_a_new_model_keeps_windows_and_episodes(pipeline, tmp_path):
     first = pipeline.worker(checkpoint_seconds=600, stall_seconds=2400).start()
     pipeline.send(day_messages(range(100)))
     before = scan([HOMES.frame(days=range(100))], pipeline.settings).alerts
@@ -119,8 +123,14 @@ def test_a_clean_stop_checkpoints_and_a_new_setting_keeps_windows_and_episodes(p
     assert (refused.returncode, refused.stderr.count("\n")) == (1, 1)
     assert "has time zone UTC, not Asia/Shanghai; pass --timezone UTC" in refused.stderr
 
-    pipeline.worker(max_kw=500).launch()
+    # The same weights under a new version, so that only the version may differ in the alerts.
+    for name in ("faults", "theft"):
+        folder = shutil.copytree(model_folder(name, None), tmp_path / "models" / name)
+        (folder / "model.json").write_text((folder / "model.json").read_text() + " ")
+    pipeline.worker(models=tmp_path / "models", max_kw=500).launch()
     pipeline.send(day_messages(range(100, 150)))
     pipeline.drain()
-    assert pipeline.alerts() == scan([HOMES.frame()], pipeline.settings).alerts
+    renewed = scan([HOMES.frame()], Settings(models=tmp_path / "models")).alerts
+    assert pipeline.alerts() == before + renewed[len(before) :]
+    assert renewed[: len(before)] != before
     wait_for_count(pipeline, 30 * 50 * 48)

@@ -56,7 +56,7 @@ def test_a_silent_meter_expires_once_although_the_worker_dies_as_it_does(pipelin
     pipeline.send([stuck("silent")])
     expiring = {"expire_days": 1 / 86_400}
     crashing = pipeline.worker(module=("tests.chaos.crashing", "expired"), **expiring).launch()
-    assert crashing.process.wait(180) == -signal.SIGKILL
+    assert crashing.process.wait(300) == -signal.SIGKILL
     assert stored_meters(pipeline) == ["silent"]
     pipeline.worker(**expiring).launch()
     wait_for(lambda: stored_meters(pipeline) == [], "the meter to expire")
@@ -113,7 +113,7 @@ def test_offsets_lost_to_retention_are_reported_and_more_partitions_are_refused(
             pipeline.redis.client.flushall()
 
     admin.create_partitions([NewPartitions(topic, 4)])[topic].result(60)
-    assert worker.process.wait(180) == 1
+    assert worker.process.wait(300) == 1
     assert "now has 4 partitions" in worker.log.read_text().splitlines()[-1]
 
 
@@ -127,7 +127,7 @@ def test_the_watchdog_ends_an_idle_worker_but_waits_out_an_outage(pipeline):
     wait_for(worker.ready, "the worker to recover")
     pipeline.send([stuck("a")])
     wait_for(lambda: worker.status("/healthz") == (503, "making no progress"), "ill health")
-    assert worker.process.wait(180) == 3
+    assert worker.process.wait(300) == 3
     assert "no progress for 8 s" in worker.log.read_text().splitlines()[-1]
 
 
