@@ -56,7 +56,7 @@ def main(data: Path) -> None:
     readings = pl.read_parquet(data / "london/half_hourly.parquet").join(acorn, "meter_id", "semi")
     readings = readings.with_columns(minutes=30, estimated=False, export_kwh=0.0)
     london = Trial.of(homes_from([readings], DetectionSettings()) * 10, 3, rng)
-    swiss = Trial.of(swiss_halves(public_homes(data)["swiss"])[1], 5, rng)
+    swiss = Trial.of(swiss_halves(*public_homes(data, 0))[1], 5, rng)
     survey = pl.read_csv(data / "swiss/households.csv", infer_schema=False)
     for resolution, name in ((HALF_HOURLY, "half-hourly"), (DAILY, "daily")):
         report(f"London, {name}", london, resolution, acorn)

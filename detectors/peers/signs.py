@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from detectors.codes import LEVELS_PER_LOG, WH_OF_LEVEL
 from detectors.days import (
     DAILY,
+    EVENING,
     EXPORT_SHIFT,
     HIGH,
     MAXIMUM,
@@ -154,7 +155,8 @@ def _count(meter: Summaries, day: int, later: int, counts: NDArray[np.int32]) ->
 
 @kernel
 def _base_load(meter: Summaries, day: int) -> int:
-    return min(statistic(meter, day, NIGHT), statistic(meter, day, MIDDAY))
+    by_day = min(statistic(meter, day, MIDDAY), statistic(meter, day, EVENING))
+    return min(statistic(meter, day, NIGHT), by_day)
 
 
 @kernel

@@ -22,7 +22,7 @@ from detectors.peers.signs import Profiles, profiles
 from detectors.theft.injection import THEFTS, pick_family, steal
 from detectors.training.homes import Home, observe, split
 from detectors.training.lives import another_life
-from detectors.training.public import london_days, public_homes, reshaped
+from detectors.training.public import Populations, public_homes
 
 
 @dataclass(frozen=True)
@@ -94,17 +94,16 @@ def fit_peers(trials: Sequence[Trial], seed: int = 0, steps: int = 800) -> PeerN
     return network
 
 
-def swiss_halves(homes: Sequence[Home]) -> tuple[list[Home], list[Home]]:
+def swiss_halves(*sides: Populations) -> tuple[list[Home], list[Home]]:
     """The Swiss homes that the shipped weights are fitted on, and those that judge them."""
-    return split(homes, 0.5, 0)
+    return split([home for side in sides for home in side["swiss"]], 0.5, 0)
 
 
 def ship(data: Path) -> None:
-    rng, homes = np.random.default_rng(0), public_homes(data)
-    daily = [days for days in london_days(data).values() if len(days) > 28]
-    london = homes["london"] * 4 + [reshaped(days, homes["london"], rng) for days in daily]
+    rng, sides = np.random.default_rng(0), public_homes(data, 0)
+    london = [home for side in sides for home in side["london"] * 4 + side["london_reshaped"]]
     lives = [_sometimes_empty(another_life(home, rng), rng) for home in london]
-    groups = london, lives, swiss_halves(homes["swiss"])[0] * 3
+    groups = london, lives, swiss_halves(*sides)[0] * 3
     network = fit_peers([Trial.of(group, 2, rng) for group in groups])
     export_network(network, torch.zeros(4, network.inner.shape[0]), SHIPPED)
 
