@@ -3,14 +3,14 @@
 import zipfile
 from pathlib import Path
 
-import msgspec
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
 from detectors.export import export_network
+from detectors.manifests import read_model, write_model
 from detectors.nilm.gan import Networks
-from detectors.nilm.model import Disaggregator, Manifest, read_manifest
+from detectors.nilm.model import FORMAT, Disaggregator, Manifest
 from detectors.nilm.network import Generator, Served
 from detectors.nilm.tensor import CHANNELS, STEPS
 from meterwatch.errors import InputError
@@ -20,12 +20,11 @@ def save(networks: Networks, folder: Path, trainable: bool = True) -> None:
     export_network(Served(networks.generator), torch.zeros(1, CHANNELS, STEPS), folder)
     if trainable:
         np.savez_compressed(folder / "weights.npz", allow_pickle=False, **networks.weights())
-    manifest = Manifest(separable=networks.generator.separable)
-    (folder / "model.json").write_bytes(msgspec.json.encode(manifest) + b"\n")
+    write_model(folder, Manifest(separable=networks.generator.separable))
 
 
 def load(folder: Path) -> Networks:
-    networks = Networks(read_manifest(folder).separable)
+    networks = Networks(read_model(folder, "nilm", FORMAT, Manifest)[0].separable)
     try:
         with np.load(folder / "weights.npz", allow_pickle=False) as stored:
             networks.set_weights(dict(stored))

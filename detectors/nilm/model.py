@@ -3,19 +3,18 @@
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from detectors.manifests import read_model
 from detectors.nilm.grid import DECODED, MINUTE, WINDOW, Watts
 from detectors.nilm.runs import ON_WATTS
 from detectors.nilm.tensor import window_tensors
 from detectors.runtime import open_network
 from meterwatch.compiled import kernel
-from meterwatch.errors import InputError
 from meterwatch.power_messages import APPLIANCES
 
 FORMAT = 1
@@ -33,19 +32,6 @@ class Manifest(msgspec.Struct):
     separable: bool = True
 
 
-def read_manifest(folder: Path) -> Manifest:
-    try:
-        found = msgspec.json.decode((folder / "model.json").read_bytes(), type=dict[str, Any])
-        if (found.get("model"), found.get("format")) != ("nilm", FORMAT):
-            raise InputError(
-                f"{folder} holds format {found.get('format')} of the {found.get('model')} model,"
-                f" and this release reads format {FORMAT} of the nilm model"
-            )
-        return msgspec.convert(found, Manifest)
-    except (OSError, msgspec.DecodeError) as error:
-        raise InputError(f"cannot read the nilm model in {folder}: {error}") from None
-
-
 def hop_slots(lag_minutes: int) -> int:
     """A result covers this many slots, and is made from a window that ends as many after it."""
     return lag_minutes * MINUTE // 2
@@ -57,11 +43,7 @@ class Disaggregator:
 
     @classmethod
     def load(cls, folder: Path) -> "Disaggregator":
-        read_manifest(folder)
-        try:
-            stored = (folder / "model.onnx").read_bytes()
-        except OSError as error:
-            raise InputError(f"cannot read the nilm model in {folder}: {error}") from None
+        _, (stored,) = read_model(folder, "nilm", FORMAT, Manifest, "model.onnx")
         session = open_network(stored, folder)
 
         def one_by_one(tensors: NDArray[np.float32]) -> NDArray[np.float32]:
