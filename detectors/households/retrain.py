@@ -9,12 +9,14 @@ import typer
 from sklearn.metrics import confusion_matrix
 
 from detectors.days import HOURLY
+from detectors.histories import read_homes
 from detectors.households.model import NAME
 from detectors.households.survey import Survey, survey_of
 from detectors.households.train import fit_households, home_logits, save_households
 from detectors.runtime import model_folder
 from detectors.training.homes import Home, split
-from detectors.training.public import public_homes
+from meterwatch.settings.detection import DetectionSettings
+from producers.files import ReadOptions
 
 WEEKS = 7
 OTHER = "other"
@@ -47,11 +49,13 @@ def _with_hourly(homes: list[Home]) -> list[Home]:
 
 def retrain(data: Path, seed: int = 0) -> None:
     """Print the confusion matrices of a held-out third, then fit to all the homes."""
-    public = public_homes(data)
+    files = data / "swiss/quarter_hourly.parquet", data / "london/half_hourly.parquet"
+    homes = read_homes(files, ReadOptions(quiet=True), DetectionSettings())
     surveyed = pl.read_csv(data / "swiss/households.csv", infer_schema=False)
+    london = set(pl.read_csv(data / "london/households.csv").filter(split="train")["meter_id"])
     values = {meter: SYNONYMS.get(v, v) for meter, v in surveyed["meter_id", "heating"].rows()}
-    values |= {home.meter_id: OTHER for home in public["london"] if heats_otherwise(home)}
-    homes = [home for home in public["swiss"] + public["london"] if home.meter_id in values]
+    values |= {h.meter_id: OTHER for h in homes if h.meter_id in london and heats_otherwise(h)}
+    homes = [home for home in homes if home.meter_id in values]
 
     fitting, held_out = split(homes, 1 / 3, seed)
     trial = fit_households(heating_survey(_with_hourly(fitting), values), seed=seed)
