@@ -51,6 +51,7 @@ QUIET_DAYS = 3
 ZERO_DAYS = 7
 STUCK_READINGS = 24
 _IN_USE_WH = 200
+_SHORTEST_LINE_FAULT_HOURS = 1.5
 
 
 @lean_kernel
@@ -92,14 +93,16 @@ def describe_fault(finding: Record, kind: int, day: int, tensor: NDArray[np.floa
         elif kind == BRANCH_LINE_FAULT:
             gain = -tensor[at + BELOW_MEAN] - 0.6
         else:
-            gain = 1.0 if tensor[at + ABOVE_HIGH] > 0.3 else 0.0
+            gain = 1.0 if tensor[at + ABOVE_HIGH] > 0.2 else 0.0
         if running <= 0:
             running, start = 0.0, slot
         running += gain
         if running > best:
             best, finding.first_slot = running, start
             finding.hours = (best if kind == INTERMITTENT_SURGE else slot + 1 - start) / 2
-    finding.hours *= best > 0
+    # Whatever the network says, zeros or bursts that the meter has shown twice are a habit.
+    if not best or (kind != INTERMITTENT_SURGE and finding.hours < _SHORTEST_LINE_FAULT_HOURS):
+        finding.kind = NOTHING
 
 
 @lean_kernel

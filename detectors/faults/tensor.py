@@ -26,12 +26,11 @@ from detectors.days import (
 from meterwatch.compiled import kernel, lean_kernel
 
 BELOW_MEAN, BELOW_LOW, ABOVE_HIGH, ABOVE_FLOOR, ABOVE_PEAK, IS_ZERO, YESTERDAY, SPARSE = range(8)
-STEP, ABOVE_LOWEST = 8, 9
-CHANNELS = 10
+STEP, ABOVE_LOWEST, ABOVE_ALIKE, CHANNELS = range(8, 12)
 CONTEXT_DAYS = 3
 # Beside a summary's statistics: how much the level moves in the day, and how long it is zero.
 _MOVEMENT, _ZEROS, FIGURES = range(STATISTICS, STATISTICS + 3)
-CONTEXT = FIGURES * (CONTEXT_DAYS + 3) + CONTEXT_DAYS + 4
+CONTEXT = FIGURES * (CONTEXT_DAYS + 3) + CONTEXT_DAYS + 7
 WIDTH = SLOTS * CHANNELS + CONTEXT
 
 # The network's classes are a normal day, then the first five of KINDS.
@@ -68,11 +67,20 @@ def fill_fault_tensor(
     values = np.empty(columns, np.uint8)
     for column in range(columns):
         lows[0, column] = lows[1, column] = values[column] = UNKNOWN
+    today, yesterday = levels[day % len(levels)], levels[(day - 1) % len(levels)]
+    # The distance and the number of the two days that are most like this one.
+    nearest, second, distances = (np.inf, day), (np.inf, day), 0.0
     for other in candidates:
         comparable = form_of(summaries, other) & RESOLUTION == resolution
         if 0 <= day - other < CONTEXT_DAYS or not (comparable and is_whole(summaries, other)):
             continue
         _day_values(levels, summaries, other, values)
+        distance = _distance(today, values)
+        distances += distance
+        if distance < nearest[0]:
+            nearest, second = (distance, other), nearest
+        elif distance < second[0]:
+            second = distance, other
         for column in range(columns):
             value = values[column]
             known = value if value != UNKNOWN else np.uint8(0)
@@ -91,7 +99,7 @@ def fill_fault_tensor(
 
     for at in range(WIDTH):
         out[at] = 0
-    today, yesterday = levels[day % len(levels)], levels[(day - 1) % len(levels)]
+    alike = levels[second[1] % len(levels)]
     has_yesterday = form_of(summaries, day - 1) & RESOLUTION == resolution
     measured = 0
     for slot in range(SLOTS):
@@ -111,6 +119,7 @@ def fill_fault_tensor(
             out[at + ABOVE_LOWEST] = _log_ratio(level, lows[1, SLOTS + MINIMUM])
         before = today[slot - 1] if slot else yesterday[-1] if has_yesterday else UNKNOWN
         out[at + STEP] = _log_ratio(level, before) if before != UNKNOWN else 0
+        out[at + ABOVE_ALIKE] = _log_ratio(level, alike[slot]) if alike[slot] != UNKNOWN else 0
         out[at + IS_ZERO] = level == 0 and lows[1, slot] > 0
         if has_yesterday and yesterday[slot] != UNKNOWN:
             out[at + YESTERDAY] = _log_ratio(np.float32(yesterday[slot]), means[slot])
@@ -130,6 +139,7 @@ def fill_fault_tensor(
         context[at] = _log_ratio(mean, lows[1, SLOTS + which])
         context[at + FIGURES] = _log_ratio(mean, highs[1, SLOTS + which])
         context[at + 2 * FIGURES] = _log_ratio(mean, means[SLOTS + TOTAL])
+    context[-7], context[-6], context[-5] = nearest[0], second[0], distances / days
     context[-4] = _log_ratio(means[SLOTS + TOTAL], 80)
     context[-3] = days / 26
     context[-2] = resolution == HOURLY
@@ -150,6 +160,16 @@ def _day_values(levels: Levels, summaries: Summaries, day: int, out: NDArray[np.
     for which in range(STATISTICS):
         out[SLOTS + which] = statistic(summaries, day, which)
     out[SLOTS + _MOVEMENT], out[SLOTS + _ZEROS] = min(movement // 12, 254), 3 * zeros
+
+
+@lean_kernel
+def _distance(levels: NDArray[np.uint8], others: NDArray[np.uint8]) -> float:
+    """The mean log ratio, in either direction, between two days' half hours."""
+    total = np.int32(0)
+    for slot in range(SLOTS):
+        low, high = min(levels[slot], others[slot]), max(levels[slot], others[slot])
+        total = np.int32(total + np.uint8(high - low) * (high != UNKNOWN))
+    return float(total / (SLOTS * LEVELS_PER_LOG))
 
 
 @lean_kernel

@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from detectors.export import export_network
+from detectors.faults.injection import with_habit
 from detectors.faults.network import FaultNetwork
 from detectors.faults.openings import fault_openings
 from detectors.faults.samples import Days, faulty_days, normal_days
@@ -38,6 +39,7 @@ def draw_days(homes: Sequence[Home], faults: int, rng: Generator) -> Days:
     parts, found, fruitless = [], 0, 0
     while found < faults:
         life = another_life(homes[int(rng.integers(len(homes)))], rng)
+        life = with_habit(life, rng) if rng.random() < 0.05 else life
         meter, days = any_meter(life, rng), len(life.wh)
         faulty = faulty_days(life, *meter, rng)
         parts += [faulty, normal_days(life, *meter, rng.permutation(days)[: days // 2])]

@@ -133,12 +133,12 @@ class TheftNetwork(nn.Module):
         channel_of_column = [*weekly_channels, *range(CHANNELS, CHANNELS + CONTEXT)]
         self.quantiles = QuantileTransform(torch.tensor(channel_of_column))
         self.context = nn.Sequential(
-            nn.Linear(2 * CONTEXT, 128), nn.ReLU(), nn.Linear(128, 64), nn.ReLU()
+            nn.Linear(2 * CONTEXT, 192), nn.ReLU(), nn.Linear(192, 96), nn.ReLU()
         )
-        self.shift = nn.Linear(64, 2 * width)
+        self.shift = nn.Linear(96, 2 * width)
         self.stem = nn.Conv2d(CHANNELS + STATISTICS + 2, 2 * width, 1)
         self.narrow = nn.Sequential(nn.Conv2d(2 * width, width, 1), nn.BatchNorm2d(width))
-        self.resnet = ResNet(size, WEEKS, OUTPUTS, context=64)
+        self.resnet = ResNet(size, WEEKS, OUTPUTS, context=96)
 
     def forward(self, tensors: Tensor) -> Tensor:
         """tensors: samples x WIDTH bytes. Returns samples x OUTPUTS."""

@@ -22,7 +22,7 @@ def main(
     data: Annotated[Path, typer.Argument(help="Holds the london, swiss and solar folders.")],
     out: Annotated[Path | None, typer.Option(help="Instead of the shipped folders.")] = None,
     theft_epochs: int = 64,
-    fault_epochs: int = 70,
+    fault_epochs: int = 60,
     size: str = "small",
     without: Annotated[
         list[str] | None, typer.Option(help="A theft family or a population to leave out.")

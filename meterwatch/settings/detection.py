@@ -21,7 +21,7 @@ class DetectionSettings(BaseModel):
         3.5, gt=0, description="False theft alerts to allow per 100 meter-years."
     )
     fault_false_alerts: float = Field(
-        75, gt=0, description="False fault alerts to allow per 100 meter-years."
+        90, gt=0, description="False fault alerts to allow per 100 meter-years."
     )
     max_kw: float = Field(
         1000, gt=0, le=100_000, description="A reading above this mean power is rejected."

@@ -21,9 +21,12 @@ from detectors.days import (
 )
 from detectors.episodes import LOG, THEFT, report
 from detectors.faults.tensor import (
+    BRANCH_LINE_FAULT,
     CONTEXT_DAYS,
     FAULT_KINDS,
     SHORTEST_HISTORY,
+    USAGE_DROP,
+    USAGE_SURGE,
     fill_fault_tensor,
 )
 from detectors.findings import FINDING, NOTHING, describe_fault, likeliest_fault
@@ -293,7 +296,8 @@ def _name_fault(
     kind, odds = likeliest_fault(logits, resolution)
     # It takes less to keep an episode going than to open one, so that it does not flap.
     margin = 2.0 if meter.episodes[kind].since else 0.0
-    if odds > rules.fault_thresholds[resolution] - margin:
+    explained = meter.episodes[THEFT].since and kind in (USAGE_DROP, BRANCH_LINE_FAULT, USAGE_SURGE)
+    if odds > rules.fault_thresholds[resolution] - margin and not explained:
         describe_fault(job.finding, kind, job.day, tensor)
         job.finding.score = 1 / (1 + np.exp(-rules.fault_slope * odds - rules.fault_intercept))
 

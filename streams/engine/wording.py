@@ -69,7 +69,7 @@ def _describe(
     kind: Kind, since: datetime, days: int, expected: float, metered: float, detail: float
 ) -> str:
     span = "1 day" if days == 1 else f"{days} days"
-    hours = "1 hour" if detail == 1 else f"{detail:g} hours" if detail else "some hours"
+    hours = "1 hour" if detail == 1 else f"{detail:g} hours"
     start = f"{since:%H:%M} on {since.day} {since:%b}"
     again = f" It shows over {span}." if days > 1 else ""
     ratio = metered / expected if expected else 0.0

@@ -117,9 +117,20 @@ def test_a_short_history_raises_nothing():
     assert Run(series(outage()[25:])).alerts == []
 
 
-def test_zeros_every_week_are_a_habit():
+@pytest.mark.parametrize("period", [1, 3, 7])
+@pytest.mark.parametrize(
+    ("factor", "added"),
+    [
+        (np.abs(np.arange(48) - 26) > 10, 0),
+        (np.where(np.arange(48) // 24, 1, 0.2), 0),
+        (0.3, 0),
+        (3, 0),
+        (1, 1.3 * (np.arange(48) % 7 == 2)),
+    ],
+)
+def test_what_a_meter_does_again_and_again_is_its_usual(period, factor, added):
     kwh = home(120)
-    kwh[5::7, 16:36] = 0
+    kwh[2::period] = kwh[2::period] * factor + added
     assert Run(series(kwh)).alerts == []
 
 
