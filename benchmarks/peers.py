@@ -12,6 +12,8 @@ from producers.kafka.client import admin_client
 
 ROOT = Path(__file__).parents[1]
 PEERS = ("bytewax==0.21.1", "quixstreams==3.28.1")
+# What the worker sets for itself.
+ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2**23), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
 
 
 @cache
@@ -34,6 +36,7 @@ def run_contender(module: str, backlog: Backlog, expected: list[Alert]) -> Run:
         [peers_python(), "-m", f"benchmarks.contenders.{module}", topic, str(backlog.readings)],
         env=os.environ
         | {f"METERWATCH_{name.upper()}": value for name, value in backlog.where.items()}
+        | ALLOCATOR
         | {"PYTHONPATH": str(ROOT)},
         cwd=backlog.stack.folder,
         capture_output=True,

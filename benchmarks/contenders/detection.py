@@ -13,7 +13,7 @@ from meterwatch.messages import Alert, IntervalReading
 from meterwatch.settings import load_settings
 from meterwatch.topics import Topics
 from streams.stream import Batch
-from streams.worker.app import connect_services
+from streams.worker.app import connect_services, warm_up
 
 
 class Detection:
@@ -28,7 +28,7 @@ class Detection:
         self.topic = Topics(self.settings.prefix).interval
         self.alert_topic, self.remaining = sys.argv[1], int(sys.argv[2])
         services, (self._stream, *_) = connect_services(self.settings)
-        self._stream.warm_up()
+        warm_up([self._stream])
         partitions = range(services.partition_counts[self.topic])
         self._mirrors = [services.mirror(self._stream, number) for number in partitions]
         self._fleets = [self._stream.new_state() for _ in partitions]

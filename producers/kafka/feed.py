@@ -24,9 +24,7 @@ def feed_files(
 ) -> None:
     """Send each file to the topic for its kind of reading, at `speed` times real time if given."""
     options = replace(options, by_time=speed is not None)
-    # A pipe can be read only once, so it is taken to hold interval readings.
-    stored = [path for path in paths if path.is_file() or path.is_dir()]
-    power = [path for path in stored if files.holds_power(path, options)]
+    power = [path for path in paths if files.holds_power(path, options)]
     interval = [path for path in paths if path not in power]
     feed_frames(
         sender,
@@ -73,5 +71,5 @@ def pace(speed: float | None) -> float:
 
 
 def _begun(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """A reader checks all its files before its first frame, so a refused file sends nothing."""
+    """A reader parses all its files before its first frame, so an unreadable one sends nothing."""
     return chain(list(islice(frames, 1)), frames)
