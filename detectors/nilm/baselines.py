@@ -22,8 +22,8 @@ _DAY_STEPS = 14_400
 
 def _above_floor(mains: Watts) -> Floats:
     """At 6-second steps, without the load that never switches off."""
-    steps = mains[::2].astype(float)
-    return steps - (np.nanpercentile(steps, 2) if np.isfinite(steps).any() else 0)
+    steps = mains[::2].astype(np.float64)
+    return steps - float(np.nanpercentile(steps, 2) if np.isfinite(steps).any() else 0)
 
 
 def _levels(watts: Floats, on_watts: float, count: int) -> Floats:
@@ -113,7 +113,7 @@ def _viterbi(
                 best[state] += widths[state] - (mains[step] - means[state]) ** 2 / (
                     2 * variances[state]
                 )
-    path, state = np.empty(len(mains), np.int64), np.argmax(best)
+    path, state = np.empty(len(mains), np.int64), int(np.argmax(best))
     for step in range(len(mains) - 1, -1, -1):
         path[step], state = state, origins[step, state]
     return path

@@ -31,7 +31,7 @@ Weights = dict[str, NDArray[Any]]
 class Networks(nn.Module):
     def __init__(self, separable: bool = True) -> None:
         super().__init__()
-        self.generator = Generator(separable).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.generator = Generator(separable).to(memory_format=torch.channels_last)
         self.discriminator = Discriminator()
 
     def weights(self) -> Weights:

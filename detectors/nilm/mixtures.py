@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from detectors.nilm.distractors import DISTRACTORS, standing_load
 from detectors.nilm.grid import GAP, MINUTE, SLOT_SECONDS, WINDOW, Watts
@@ -58,6 +59,7 @@ class Mixer:
 
     def _mixture(self, labels: Watts) -> Trace:
         rng = self._rng
+        mains: Trace
         if self._homes and rng.random() < 0.6:
             home, span = self._somewhere(spread(rng, 0.8, 1.25))
             mains = home.rest[span] * np.float64(spread(rng, 0.7, 1.35)) + rng.uniform(0, 80)
@@ -109,7 +111,7 @@ class Mixer:
             stretch = spread(rng, 0.7, 1.4)
             home, span = self._somewhere(stretch)
             if appliance in (FRIDGE, LIGHTING):
-                trace = home.labels[appliance, span].astype(float)
+                trace: Trace = home.labels[appliance, span].astype(float)
                 if not np.isnan(trace).any():
                     return trace * spread(rng, *((0.7, 1.4) if appliance == FRIDGE else (0.4, 1.3)))
             elif owned := [h.runs[appliance] for h in self._homes if h.runs[appliance]]:
@@ -123,7 +125,7 @@ class Mixer:
                 return run * spread(rng, 0.72, 1.1 if usual > 1500 else 1.45)
         return SIGNATURES[appliance](rng)
 
-    def _somewhere(self, stretch: float) -> tuple[Traces, np.ndarray]:
+    def _somewhere(self, stretch: float) -> tuple[Traces, NDArray[np.int64]]:
         """A home, and the slots of a window whose middle is labelled."""
         home = self._homes[self._rng.integers(len(self._homes))]
         middle = home.labelled[self._rng.integers(len(home.labelled))]

@@ -54,7 +54,7 @@ def wander(rng: Generator, length: int, hold: int) -> Trace:
 
 def stretched(trace: Trace, factor: float) -> Trace:
     """Slots are repeated or dropped, so that switches stay sharp."""
-    return trace[(np.arange(max(1, int(len(trace) * factor))) / factor).astype(int)]
+    return trace.take((np.arange(max(1, int(len(trace) * factor))) / factor).astype(np.int64))
 
 
 def joined(parts: Iterable[Trace]) -> Trace:

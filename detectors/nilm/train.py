@@ -71,11 +71,11 @@ def train(
 
 def validation_loss(generator: Generator, batches: Sequence[tuple[Tensor, Tensor]]) -> float:
     generator.eval()
+    losses = []
     with torch.inference_mode():
-        losses = [
-            reconstruction_loss(generator, *generator(tensors, TRAINED_STEPS), truth)
-            for tensors, truth in batches
-        ]
+        for tensors, truth in batches:
+            logits, kw = generator(tensors, TRAINED_STEPS)
+            losses.append(reconstruction_loss(generator, logits, kw, truth))
     return float(torch.stack(losses).mean())
 
 

@@ -93,7 +93,7 @@ class PowerEngine:
             taken = take_readings(
                 table.records, table.changed, *columns, taken, now_s, self._closed
             )
-            if count := self._closed.count[0]:
+            if count := self._closed.filled[0]:
                 causes = self._closed.places[:count, CAUSE]
                 self._disaggregate(homes, seconds[causes] + readings.seconds[causes], result)
         return result
@@ -103,7 +103,7 @@ class PowerEngine:
         result = PowerResult(np.zeros(0, np.uint8))
         for at, row in enumerate(rows, 1):
             close_all(homes.table.records, homes.table.changed, row, self._closed)
-            count = int(self._closed.count[0])
+            count = int(self._closed.filled[0])
             if count and (at == len(rows) or count + MOST_CLOSED > len(self._closed.mains)):
                 self._disaggregate(homes, np.zeros(count, np.int64), result)
         return result.hops
@@ -138,7 +138,7 @@ class PowerEngine:
         return outcomes
 
     def _disaggregate(self, homes: Homes, detected_s: NDArray[Any], result: PowerResult) -> None:
-        count, self._closed.count[0] = len(detected_s), 0
+        count, self._closed.filled[0] = len(detected_s), 0
         mains, places = self._closed.mains[:count], self._closed.places[:count]
         began = time.perf_counter()
         watts = self.model.windows(mains, self.hop)
@@ -184,4 +184,4 @@ def _admit(
             valid = is_valid_id(meter_ids[meter])
             causes[meter] = Outcome.TOO_MANY_METERS if valid else Outcome.BAD_METER_ID
         outcomes[homeless] = causes[readings.meter[homeless]]
-    return rows[readings.meter]
+    return rows.take(readings.meter)

@@ -25,11 +25,11 @@ _HEARD_STEP_S = 3600
 
 
 class Closed(NamedTuple):
-    """Windows that wait for the model. The first `count[0]` are filled."""
+    """Windows that wait for the model. The first `filled[0]` are in use."""
 
     mains: Watts  # windows x WINDOW
     places: NDArray[np.int64]  # windows x (ROW, HOP, CAUSE): the reading that closed it
-    count: NDArray[np.int64]
+    filled: NDArray[np.int64]
 
     @classmethod
     def empty(cls, size: int = 64) -> "Closed":
@@ -56,7 +56,7 @@ def take_readings(
     """Take the accepted readings from `first` on until `closed` is full, and return the next."""
     full = len(closed.mains) - MOST_CLOSED
     for at in range(first, len(rows)):
-        if closed.count[0] >= full:
+        if closed.filled[0] >= full:
             return at
         if outcomes[at] != ACCEPTED:
             continue
@@ -154,7 +154,7 @@ def _close_hop(
     history, cells = home.history, home.open
     size, span = len(history), len(cells) // 2
     hop = span // SLOT_SECONDS
-    window, older = closed.mains[closed.count[0]], home.hop % 2 * span
+    window, older = closed.mains[closed.filled[0]], home.hop % 2 * span
     known = _slot_means(cells[older : older + span], window[size : size + hop])
     oldest = home.hop * hop % size
     if known:
@@ -171,9 +171,9 @@ def _close_hop(
             _touch(changed, row, HISTORY + cell * HISTORY_PARTS // size)
     if known:
         bridge_gaps(window)
-        place = closed.places[closed.count[0]]
+        place = closed.places[closed.filled[0]]
         place[ROW], place[HOP], place[CAUSE] = row, home.hop, cause
-        closed.count[0] += 1
+        closed.filled[0] += 1
     home.hop += 1
     _touch(changed, row, HEAD)
 

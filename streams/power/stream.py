@@ -36,7 +36,11 @@ def _columns(batch: Batch[PowerReading]) -> PowerReadings:
     start = microseconds([message.start for message in messages])
     seconds = np.frombuffer(bytes([message.seconds for message in messages]), np.uint8)
     if lengths is not None:
-        meter, start, seconds = (np.repeat(column, lengths) for column in (meter, start, seconds))
+        meter, start, seconds = (
+            meter.repeat(lengths),
+            start.repeat(lengths),
+            seconds.repeat(lengths),
+        )
         place = np.arange(len(watts)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
         start += place * seconds * 1_000_000
     return PowerReadings(batch.meter_ids, meter, start, seconds, watts)

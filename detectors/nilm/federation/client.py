@@ -4,7 +4,7 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-import grpc
+import grpc  # type: ignore[import-untyped]
 import msgspec
 import torch
 from flwr.client import NumPyClient, start_client
