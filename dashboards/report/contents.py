@@ -45,7 +45,7 @@ def report_page(
     place, noted = pl.int_range(pl.len()), pl.col("alerts") > 0
     priority = (
         pl.col("chosen").is_null(),
-        place >= _LEADING,
+        place.clip(upper_bound=_LEADING),
         pl.col("episode_day").is_null(),
         ~noted & pl.col("held_back").is_null(),
     )
