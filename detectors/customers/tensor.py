@@ -3,6 +3,8 @@
 Every value is one byte, and 0 is a gap.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -95,7 +97,8 @@ def _figures(kwh: Values, level: Values, standard: Values) -> list[Values]:
         np.log(_mean(np.abs(_change(kwh))) + 0.01),
         *map(_deviation, (level, share, in_use)),
         *map(_mean, (standard**3, standard**4 / 3, standard * time, share * time)),
-        *map(_mean, (np.abs(_change(share)), np.abs(_change(np.sign(kwh))), np.sign(change))),
+        *(_mean(np.abs(_change(values))) for values in (share, np.sign(kwh))),
+        _mean(np.sign(change)),
         *(_mean(np.where(known, share <= limit, np.nan)) for limit in (0, 0.1, 0.5)),
         _mean(1 - np.abs(np.sign(change))),
         _mean(1 - np.sign(exact % 100)),
@@ -119,7 +122,7 @@ def _change(values: Values) -> Values:
     return np.diff(values, axis=1, prepend=np.float32("nan"))
 
 
-def _quantiles(values: Values) -> Values:
+def _quantiles(values: NDArray[Any]) -> Values:
     """meters x shares. numpy's own nanquantile takes the rows one by one."""
     last = np.maximum((~np.isnan(values)).sum(1, keepdims=True) - 1, 0)
     return np.take_along_axis(np.sort(values, axis=1), np.rint(last * _SHARES).astype(int), axis=1)

@@ -63,7 +63,7 @@ def fault_experiment(
             for name in ("GRU", "BiLSTM", "SVM") if how == OURS[1] else ("GRU",):
                 guesses = _classifier(name, both, steps, rng)(test.tensors)
                 about = {"classifier": name, "oversampling": how, "ratio": f"{ratio}:1"}
-                rows.append(about | {"made": len(made[1])} | class_metrics(test.classes, guesses))
+                rows.append({**about, "made": len(made[1]), **class_metrics(test.classes, guesses)})
                 if (name, how) == OURS:
                     ours = guesses
     return Outcome(rows, test, ours)
@@ -79,14 +79,17 @@ def _real_days(homes: Sequence[Home], labels: FaultLabels, days: int, rng: Gener
         found = joined([labelled_days(homes, labels), *normal])
     else:
         found = draw_days(homes, 10 * days, rng)
-    order = rng.permutation(len(found.days))
-    return Days(*(column[order] for column in found))
+    return _chosen(found, rng.permutation(len(found.days)))
+
+
+def _chosen(days: Days, rows: NDArray[np.int64]) -> Days:
+    return Days(days.tensors[rows], days.classes[rows], days.days[rows], days.onsets[rows])
 
 
 def _at_most(days: Days, normal: int, faulty: int) -> Days:
     limits = {label: faulty if label else normal for label in np.unique(days.classes)}
     kept = np.concatenate([np.flatnonzero(days.classes == c)[:n] for c, n in limits.items()])
-    return Days(*(column[kept] for column in days))
+    return _chosen(days, kept)
 
 
 def _oversampled(real: Days, ratio: int, steps: int, seed: int) -> Iterator[tuple[str, Samples]]:

@@ -28,7 +28,7 @@ def heaviest_weeks(levels: Levels, most: int) -> Levels:
     days = levels[(levels != UNKNOWN).sum(1) >= SLOTS // 2]
     weeks = days[len(days) % DAYS :].reshape(-1, DAYS, SLOTS)
     use = np.where(weeks == UNKNOWN, 0, WH_OF_LEVEL[weeks]).sum((1, 2))
-    return weeks[np.sort(np.argsort(use, kind="stable")[::-1][:most])]
+    return np.asarray(weeks[np.sort(np.argsort(use, kind="stable")[::-1][:most])])
 
 
 def week_tensors(weeks: Levels) -> NDArray[np.uint8]:
