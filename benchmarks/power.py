@@ -29,6 +29,7 @@ from tests.services.kafka import Kafka
 from tests.services.pipeline import Pipeline
 from tests.services.redis import Redis
 from tests.services.server import wait_for
+from tests.services.worker import Worker
 
 DEFAULTS = Settings.model_construct()
 HOP = hop_slots(DEFAULTS.power_lag_minutes)
@@ -109,7 +110,7 @@ def _drive(pipeline: Pipeline, homes: int, ticks: int) -> Iterator[Figure]:
         status = Path(f"/proc/{worker.process.pid}/status").read_text()
         return int(status.split("VmHWM:")[1].split()[0]) * 1024
 
-    worker = pipeline.worker().start()
+    worker = pipeline.worker(Worker).start()
     send(0, HOP // 3, 3)
     send(HOP, HOP // 3 - ticks // 3 - 1, 3)
     before, redis_before, began = spent(), cpu_seconds(pipeline.redis), time.monotonic()
@@ -120,6 +121,8 @@ def _drive(pipeline: Pipeline, homes: int, ticks: int) -> Iterator[Figure]:
     pace = (time.monotonic() - began) / (ticks * SLOT_SECONDS)
     send(2 * HOP)
     closing = spent() - before - steady
+    accepted = worker.metric("meterwatch_readings_total", outcome="accepted")
+    assert accepted == homes * (2 * (HOP // 3) - ticks // 3 + ticks)
     assert worker.metric("meterwatch_appliance_kwh_total") > 0
 
     per_hop = steady / ticks * (HOP - 1) + closing
