@@ -66,7 +66,8 @@ def rank(
     )
     order = pl.col("held_back").is_not_null(), -pl.col("worth"), -pl.col("probability"), "row"
     meters = meters.sort(order, nulls_last=True)
-    place = pl.when(pl.col("held_back").is_null()).then(pl.int_range(1, pl.len() + 1))
+    free = pl.col("held_back").is_null() & pl.col("probability").is_not_null()
+    place = pl.when(free).then(pl.int_range(1, pl.len() + 1))
     return Ranking(meters.with_columns(rank=place), comparison, points, inspected_points, unknown)
 
 

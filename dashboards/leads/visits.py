@@ -20,7 +20,7 @@ def choose_visits(
     meters = ranking.meters
     if budget is None:
         return meters.with_columns(chosen=pl.when(pl.col("rank") > 0).then(pl.lit("ranked")))
-    free = meters.filter(pl.col("held_back").is_null(), pl.col("probability").is_not_null())
+    free = meters.drop_nulls("rank")
     drawn = max(round(budget * random_share), 1) if random_share else 0
     best, rest = free.head(budget - drawn), free.slice(budget - drawn)
     rng = np.random.default_rng([seed, today(ranking)])

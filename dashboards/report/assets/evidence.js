@@ -65,7 +65,7 @@ function showEvidence(lead, meter, report) {
   const charts = [];
   function figure(heading, draw) {
     const element = html("figure", "", heading);
-    charts.push(() => element.append(draw(meter, element.clientWidth)));
+    charts.push(() => element.append(draw(meter, Math.max(element.clientWidth, 200))));
     return element;
   }
   const key = (name) => html("span", `key ${name}`, name);
