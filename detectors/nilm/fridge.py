@@ -118,7 +118,7 @@ def _end_cycle(watch: Any, slot: int, mains: float) -> None:
     if watch.run_slots < 3 * MINUTE:
         return
     if watch.cycles >= LEARNING_CYCLES and not (
-        0.7 < watts / watch.watts < 1.6 and 0.45 < watch.run_slots / watch.on_slots < 4
+        0.55 < watts / watch.watts < 1.6 and 0.45 < watch.run_slots / watch.on_slots < 4
     ):
         return
     if watch.cycle_slots > 2.5 * watch.period or not watch.series:

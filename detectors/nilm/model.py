@@ -80,13 +80,11 @@ class Disaggregator:
 
 @kernel
 def _gated(logit: float, watts: float, kind: int) -> float:
-    if not logit > 0:
-        return 0.0
     if kind == _LIGHTING:
-        # Lamps look like many other loads, and a doubtful guess errs least when it is small.
-        watts *= min(np.tanh(logit / 2) * 1.1 + 0.1, 1.0)
+        # Lamps look like many other loads, so the expected watts err less than all or nothing.
+        watts /= 1 + np.exp(-logit)
         return watts if watts >= ON_WATTS[kind] else 0.0
-    return max(watts, float(ON_WATTS[kind]))
+    return max(watts, float(ON_WATTS[kind])) if logit > 0 else 0.0
 
 
 @kernel
