@@ -28,6 +28,8 @@ from detectors.faults.tensor import (
     INTERMITTENT_SURGE,
     IS_ZERO,
     MAIN_LINE_FAULT,
+    MEAN_DISTANCE,
+    SECOND_NEAREST,
     USAGE_DROP,
     USAGE_SURGE,
 )
@@ -51,6 +53,7 @@ QUIET_DAYS = 3
 ZERO_DAYS = 7
 STUCK_READINGS = 24
 _IN_USE_WH = 200
+_HABIT_DISTANCE = 0.4
 _SHORTEST_LINE_FAULT_HOURS = 1.5
 
 
@@ -73,7 +76,12 @@ def likeliest_fault(logits: NDArray[np.float32], resolution: int) -> tuple[int, 
 
 @lean_kernel
 def describe_fault(finding: Record, kind: int, day: int, tensor: NDArray[np.float32]) -> None:
-    """Say when the fault in a day's tensor began, and for how many hours it shows."""
+    """Say when the fault in a day's tensor began, and for how many hours it shows.
+
+    Whatever the network says, what the meter has shown twice before is a habit, and no finding.
+    """
+    if tensor[SECOND_NEAREST] < _HABIT_DISTANCE * tensor[MEAN_DISTANCE]:
+        return
     note(finding, kind, day, day)
     if kind in (USAGE_DROP, USAGE_SURGE):
         sign = 1 if kind == USAGE_SURGE else -1
@@ -100,7 +108,6 @@ def describe_fault(finding: Record, kind: int, day: int, tensor: NDArray[np.floa
         if running > best:
             best, finding.first_slot = running, start
             finding.hours = (best if kind == INTERMITTENT_SURGE else slot + 1 - start) / 2
-    # Whatever the network says, zeros or bursts that the meter has shown twice are a habit.
     if not best or (kind != INTERMITTENT_SURGE and finding.hours < _SHORTEST_LINE_FAULT_HOURS):
         finding.kind = NOTHING
 

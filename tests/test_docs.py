@@ -25,7 +25,9 @@ def blocks(text, language):
 
 
 def commands(text):
-    code = "\n".join(blocks(text, "sh") + re.findall(r"^    (meterwatch .*)", text, re.M))
+    code = "\n".join(
+        blocks(text, "sh") + re.findall(r"^    (meterwatch (?:.*\\\n)*.*)", text, re.M)
+    )
     lines = re.findall(r"^meterwatch (.*)", code.replace("\\\n", ""), re.M)
     return [shlex.split(re.split(r" [>|] ", line)[0], comments=True) for line in lines]
 

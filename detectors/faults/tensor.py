@@ -32,6 +32,8 @@ CONTEXT_DAYS = 3
 _MOVEMENT, _ZEROS, FIGURES = range(STATISTICS, STATISTICS + 3)
 CONTEXT = FIGURES * (CONTEXT_DAYS + 3) + CONTEXT_DAYS + 7
 WIDTH = SLOTS * CHANNELS + CONTEXT
+# Counted from the end: how far the day is from the two most alike days, and from the mean one.
+NEAREST, SECOND_NEAREST, MEAN_DISTANCE = range(-7, -4)
 
 # The network's classes are a normal day, then the first five of KINDS.
 FAULT_KINDS = 5
@@ -139,7 +141,8 @@ def fill_fault_tensor(
         context[at] = _log_ratio(mean, lows[1, SLOTS + which])
         context[at + FIGURES] = _log_ratio(mean, highs[1, SLOTS + which])
         context[at + 2 * FIGURES] = _log_ratio(mean, means[SLOTS + TOTAL])
-    context[-7], context[-6], context[-5] = nearest[0], second[0], distances / days
+    context[NEAREST], context[SECOND_NEAREST] = nearest[0], second[0]
+    context[MEAN_DISTANCE] = distances / days
     context[-4] = _log_ratio(means[SLOTS + TOTAL], 80)
     context[-3] = days / 26
     context[-2] = resolution == HOURLY

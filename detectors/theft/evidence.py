@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from detectors.codes import LEVELS_PER_LOG
 from detectors.days import NIGHT, YEAR, Record, Summaries, metered_between
 from detectors.episodes import EXPIRED, RECOVERED, RETRACTED, THEFT, begin, close
-from detectors.theft.tensor import DAYS, HALF, HIDDEN, LOGIT, ONSET, day_at
+from detectors.theft.tensor import DAYS, FEWEST_USUAL_DAYS, HALF, HIDDEN, LOGIT, ONSET, day_at
 from meterwatch.compiled import lean_kernel
 
 # A meter is scored on every third day, staggered by its id.
@@ -77,6 +77,7 @@ def judge_theft(
     suspicion: Record,
     threshold: float,
     revised: bool,
+    baseline_day: int,
     tensor: NDArray[np.uint8],
     summaries: Summaries,
     midnight: NDArray[np.int64],
@@ -84,9 +85,10 @@ def judge_theft(
 ) -> None:
     """`revised` says that a late reading, not a new day, led to the score."""
     if not episode.since:
-        if suspicion.evidence <= max(threshold, 0):
-            return
         first = suspicion.onset_day
+        # What a meter has done from its first days is its usual. Only its peers can question that.
+        if suspicion.evidence <= max(threshold, 0) or first < baseline_day + FEWEST_USUAL_DAYS:
+            return
         begin(episode, midnight[first], first, first - 1)
     elif suspicion.logit < CLEARED or suspicion.day - episode.first_day > _LONGEST:
         cleared = RETRACTED if revised else RECOVERED

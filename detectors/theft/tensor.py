@@ -24,6 +24,7 @@ from detectors.days import (
     has_plateau,
     is_whole,
     statistic,
+    total_code,
 )
 from meterwatch.compiled import kernel, lean_kernel
 
@@ -77,11 +78,19 @@ def fill_theft_tensor(
     same_season = max(first, day - YEAR + 1), min(pivot, day - YEAR + 22)
     last_year = _quantiles(summaries, same_season[0], same_season[1], resolution, 7)
 
+    # Where days of zeros are a habit, as in a shop that closes, they are no evidence.
+    zero_days = 0
+    for past in range(max(first, pivot - DAYS), pivot):
+        zero_days += is_whole(summaries, past) and total_code(summaries, past) == 0
+    habitual = zero_days >= 2 and zero_days >= (pivot - max(first, pivot - DAYS)) // 14
+
     for at in range(WIDTH):
         out[at] = 0
     for position in range(DAYS):
         shown = day_at(position, day, pivot)
         if shown < first or not is_whole(summaries, shown):
+            continue
+        if habitual and total_code(summaries, shown) == 0:
             continue
         form = form_of(summaries, shown)
         shaped = form & RESOLUTION == resolution and usual[MINIMUM, _MIDDLE] >= 0

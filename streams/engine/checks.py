@@ -32,7 +32,7 @@ from streams.engine.state import RING_DAYS, State, oldest_day, touch_summary
 
 @kernel
 def check_day(state: State, row: int, day: int, grid: Grid, finding: Record) -> None:
-    """Note what the day just summarised from `grid` shows. A stuck day is no other evidence."""
+    """Note what the day just summarised from `grid` shows."""
     meter = state.meters[row]
     if not is_whole(meter.summaries, day):
         return
@@ -47,7 +47,8 @@ def check_day(state: State, row: int, day: int, grid: Grid, finding: Record) -> 
         _stuck_totals(meter, day, finding)
     else:
         _stuck_intervals(state, meter, day, grid, finding)
-    if finding.kind == STUCK:
+    # A flat day whose value differs from yesterday's may be forged, so it stays evidence of theft.
+    if finding.kind == STUCK and finding.first_day < day:
         for stuck in range(finding.first_day, finding.last_day + 1):
             meter.summaries[stuck % YEAR, FORM] |= PARTIAL
             touch_summary(state, row, stuck)

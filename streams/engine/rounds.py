@@ -321,7 +321,15 @@ def _weigh_theft(
     suspicion.onset_day = max(suspicion.onset_day, oldest_day(meter))
     threshold = rules.theft_thresholds[tensor[RESOLUTION_AT]]
     judge_theft(
-        episode, suspicion, threshold, revised, tensor, meter.summaries, state.midnight, job.log
+        episode,
+        suspicion,
+        threshold,
+        revised,
+        oldest_day(meter),
+        tensor,
+        meter.summaries,
+        state.midnight,
+        job.log,
     )
     if was_open:
         touch(state.meters_changed, job.row, CASES)

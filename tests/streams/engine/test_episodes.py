@@ -134,6 +134,14 @@ def test_what_a_meter_does_again_and_again_is_its_usual(period, factor, added):
     assert Run(series(kwh)).alerts == []
 
 
+@pytest.mark.parametrize("left", [0, 0.3])
+@pytest.mark.parametrize("closed", [[5], [5, 6], [0, 1, 2, 3, 4]])
+def test_a_shops_closing_days_are_its_usual(closed, left):
+    kwh = home(200)
+    kwh[np.isin(np.arange(200) % 7, closed)] *= left
+    assert Run(series(kwh)).alerts == []
+
+
 def test_a_holiday_is_neither_a_drop_nor_theft():
     kwh = home(150)
     kwh[100:118] = 0.06 + 0.025 * np.random.default_rng(1).random((18, 48))
@@ -179,6 +187,18 @@ def test_a_stuck_meter_is_named_from_its_first_repeat():
     run = Run(series(kwh))
     opened, closed = run.of("meter_stuck")
     assert (opened.since, opened.detected_at, closed.until) == (at(35, 10), at(37), at(38))
+
+
+def test_flat_days_at_a_share_of_the_true_mean_are_also_theft():
+    kwh = home(140)
+    kwh[100:] = 0.5 * kwh[100:].mean(1, keepdims=True)
+    assert Run(series(kwh)).story("suspected_theft")[0] == "opened"
+
+
+def test_a_meter_that_sticks_at_a_low_value_is_not_theft():
+    kwh = home(140)
+    kwh[100:] = 0.05
+    assert {alert.kind for alert in Run(series(kwh)).alerts} == {"meter_stuck"}
 
 
 def test_a_coarse_register_that_repeats_is_not_stuck():
