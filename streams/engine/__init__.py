@@ -1,4 +1,4 @@
-"""The engine. Follow a reading through `validation`, `window`, `rounds`, `verdicts`, `wording`."""
+"""The engine. Follow a reading through `validation`, `window`, `rounds`, `judging`, `wording`."""
 
 from streams.engine.engine import Engine, Result
 from streams.engine.fleet import Fleet

@@ -19,7 +19,8 @@ from meterwatch.readings import Outcome, Readings
 from meterwatch.settings.detection import DetectionSettings
 from streams.engine.events import FORGET, close_all
 from streams.engine.fleet import NO_ROW, Fleet, is_valid_id
-from streams.engine.rounds import JOB, RULES, advance, chain, judge, prepare
+from streams.engine.judging import RULES, judge
+from streams.engine.rounds import JOB, advance, chain, prepare
 from streams.engine.validation import validate
 from streams.engine.wording import DETECTORS, FAULT_DETECTOR, word
 
