@@ -3,7 +3,9 @@
 import argparse
 import os
 import platform
+import sys
 import tempfile
+import traceback
 from dataclasses import replace
 from pathlib import Path
 
@@ -49,9 +51,16 @@ def main() -> None:
     ):
         console.print(f"Giving {sizes.homes} homes a year of history.")
         stack = Stack(kafka, redis, Homes(sizes.homes), Path(scratch))
+        failed = []
         for part in arguments.parts or PARTS:
-            for figure in PARTS[part](stack, sizes):
-                print(figure, flush=True)
+            try:
+                for figure in PARTS[part](stack, sizes):
+                    print(figure, flush=True)
+            except (RuntimeError, TimeoutError):
+                traceback.print_exc()
+                failed.append(part)
+    if failed:
+        sys.exit(f"These parts failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":
