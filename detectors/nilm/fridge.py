@@ -122,7 +122,7 @@ def _end_cycle(watch: Any, slot: int, mains: float) -> None:
     ):
         return
     if watch.cycle_slots > 2.5 * watch.period or not watch.series:
-        watch.series, watch.resumed = 0, slot - watch.run_slots - watch.rest_slots
+        watch.series, watch.resumed = 0, slot + 1 - watch.run_slots - watch.rest_slots
     watch.series += 1
     if not watch.opened:
         watch.cycles = min(watch.cycles + 1, 30)

@@ -39,7 +39,7 @@ def test_the_shipped_model_beats_zero_on_unseen_mixtures():
 
 
 def test_estimates_are_cut_to_the_mains_with_lighting_last():
-    outputs = np.full((1, 10, DECODED // 2), 30, np.float32)
+    outputs = np.full((1, 10, DECODED // 2), 60, np.float32)
     outputs[0, 5:] = np.array([[100], [200], [1000], [50], [60]])
     mains = np.full((1, WINDOW), 400.05, np.float32)
     mains[0, -599], mains[0, -598] = np.nan, 5000
