@@ -47,7 +47,8 @@ def _compile(function: Function, counts_references: bool) -> Function:
     folder = _CACHE / _fingerprint(function.__module__)
     numba.config.CACHE_DIR = str(folder)  # type: ignore[attr-defined]
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": counts_references}
-    return cast(Function, numba.njit(cache=True, no_cfunc_wrapper=True, **options)(function))
+    options |= {"cache": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(**options)(function))
 
 
 class _Notice(event.Listener):

@@ -162,7 +162,7 @@ def _day_values(levels: Levels, summaries: Summaries, day: int, out: NDArray[np.
         movement = np.int32(movement + np.uint8(high - low) * (high != UNKNOWN))
     for which in range(STATISTICS):
         out[SLOTS + which] = statistic(summaries, day, which)
-    out[SLOTS + _MOVEMENT], out[SLOTS + _ZEROS] = min(movement // 12, 254), 3 * zeros
+    out[SLOTS + _MOVEMENT], out[SLOTS + _ZEROS] = np.minimum(movement // 12, 254), 3 * zeros
 
 
 @lean_kernel

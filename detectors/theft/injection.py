@@ -39,7 +39,8 @@ def _unsteady(wh: Grid, rng: Generator) -> Grid:
 def _circuit_tapped(wh: Grid, rng: Generator) -> Grid:
     """A steady load is taken off, or is fed back against the meter."""
     taken = float(np.nanmean(wh)) * rng.uniform(0.15, 0.9)
-    return np.maximum(wh - taken, wh * np.float32(_leak(rng) * (rng.random() < 0.3)))
+    floor = wh * np.float32(_leak(rng) * (rng.random() < 0.3))
+    return np.asarray(np.maximum(wh - taken, floor), np.float32)
 
 
 def _saturated(wh: Grid, rng: Generator) -> Grid:

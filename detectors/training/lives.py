@@ -25,7 +25,7 @@ def another_life(home: Home, rng: Generator) -> Home:
     if rng.random() < 0.35:  # other hours
         wh = np.roll(wh[:, :: rng.choice([1, 1, -1])], 2 * rng.integers(-3, 4), axis=1)
     if rng.random() < 0.5:  # larger or smaller appliances, on another base load
-        wh = 100 * (wh / 100) ** np.float32(rng.uniform(0.8, 1.2))
+        wh = np.asarray(100 * (wh / 100) ** np.float32(rng.uniform(0.8, 1.2)), np.float32)
         wh += max(rng.uniform(-20, 25), 0)
     if rng.random() < 0.03:  # nothing on standby, so the meter often reads zero
         wh = np.maximum(wh - np.sort(wh, axis=1)[:, [rng.integers(4, 20)]], 0)
@@ -39,7 +39,7 @@ def another_life(home: Home, rng: Generator) -> Home:
         wh += climate.timed_load(rng, days) * _lifetime(rng, days, 0.1)
     if rng.random() < 0.12:  # a second fridge, a server, a pond pump
         cycling = 1 + rng.uniform(0, 1) * (2 * climate.noise(rng, days) - 1)
-        wh += rng.uniform(8, 60) * cycling * _lifetime(rng, days, 0.5)
+        wh += np.asarray(rng.uniform(8, 60) * cycling * _lifetime(rng, days, 0.5), np.float32)
     for _ in range(rng.poisson(0.6 * days / 365)):
         away = _spell(rng, days, np.exp(rng.uniform(np.log(3), np.log(50))))
         wh[away] = np.minimum(idle[away], wh[away]) * (rng.random() > 0.02)

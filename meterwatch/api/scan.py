@@ -1,6 +1,6 @@
 """Scan a data frame in this process."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from meterwatch.messages import Alert
 
@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-def scan(frame: "pl.DataFrame | object", **settings: object) -> list[Alert]:
+def scan(frame: "pl.DataFrame | Any", **settings: object) -> list[Alert]:
     """The alerts for a polars or pandas frame of readings, as `meterwatch scan` gives for a file.
 
     Keywords are settings, such as `timezone="Europe/London"`.
@@ -20,5 +20,7 @@ def scan(frame: "pl.DataFrame | object", **settings: object) -> list[Alert]:
     from streams import scan as scanning
 
     chosen = load_settings(None, **settings)
-    readings = normalise(pl.DataFrame(frame), ReadOptions(timezone=chosen.timezone, max_kw=chosen.max_kw))
+    readings = normalise(
+        pl.DataFrame(frame), ReadOptions(timezone=chosen.timezone, max_kw=chosen.max_kw)
+    )
     return scanning.scan([readings], chosen).alerts
