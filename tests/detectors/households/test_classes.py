@@ -99,9 +99,18 @@ def test_the_live_fleet_gets_the_classes_of_its_files(folder, redis, prefix, kaf
     assert live.equals(classify(folder / "others.parquet"))
 
 
-def test_the_shipped_model_knows_storage_heaters(folder):
-    found = classify(folder / "others.parquet")
-    assert (found["class"] == "electric heating").to_list() == [False, True, False, True]
+def test_the_shipped_model_tells_three_plain_cases_apart(tmp_path):
+    rng = np.random.default_rng(0)
+    loads = {
+        "a: heaters on their own meter": 0.03
+        + 4 * (np.arange(4, 52) % 48 < rng.integers(8, 18, (21, 1))),
+        "b: a cycling compressor": home(21) + 1.2 * (rng.random((21, 48)) < 0.5),
+        "c: no heating": home(21),
+    }
+    frames = [series(kwh, meter_id=name) for name, kwh in loads.items()]
+    pl.concat(frames).write_parquet(tmp_path / "three.parquet")
+    found = classify(tmp_path / "three.parquet")
+    assert found["class"].to_list() == ["electric heating", "heat pump", "other"]
 
 
 def test_onnx_equals_torch_whoever_is_scored_beside_a_home(folder, homes, tmp_path):
