@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 DATA ?= ../shared/data
 
+# Without cached bytecode, every start compiles numba, polars and torch again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint stack bench models
 
 demo: .venv/installed
