@@ -33,7 +33,8 @@ $(BIN)/uv:
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
 
 .venv/installed: pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable .
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --editable .
+	$(BIN)/python -m compileall -q meterwatch producers detectors streams dashboards
 	@touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/uv
