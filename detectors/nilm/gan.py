@@ -1,5 +1,7 @@
 """One step of training: reconstruction, and the AC-GAN game with the discriminator."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -56,6 +58,19 @@ def reconstruction_loss(generator: Generator, logits: Tensor, kw: Tensor, truth:
     return gate + errors.mean()
 
 
+@contextmanager
+def _denormals_flushed() -> Iterator[None]:
+    """Saturated gates make denormal numbers, which are many times slower.
+
+    The switch is the processor's, so it must not outlast the step.
+    """
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
 class Game:
     """Both networks with their optimisers.
 
@@ -64,8 +79,6 @@ class Game:
 
     def __init__(self, networks: Networks, tuning: bool) -> None:
         self.networks, self._tuning = networks, tuning
-        # Saturated gates make denormal numbers, which are many times slower.
-        torch.set_flush_denormal(True)
         self._generating = torch.optim.AdamW(
             networks.generator.parameters(), betas=(0.9, 0.98), weight_decay=0.02, fused=True
         )
@@ -73,6 +86,7 @@ class Game:
             networks.discriminator.parameters(), betas=(0.5, 0.99), fused=True
         )
 
+    @_denormals_flushed()
     def step(self, tensors: Tensor, truth: Tensor, rate: float, adversarial: bool = True) -> float:
         """Learn from one batch of `examples`, and return its reconstruction loss."""
         generator = self.networks.generator.train(not self._tuning)
