@@ -1,5 +1,8 @@
 """Fixed-size records that remember which of their parts changed since the last checkpoint."""
 
+import ctypes
+import mmap
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +13,8 @@ from numpy.typing import NDArray
 from meterwatch.compiled import kernel
 
 WHOLE = np.uint64(2**64 - 1)
+# From this size an array always has a mapping of its own.
+_LARGE_BYTES = 33 * 2**20
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,11 +82,26 @@ class Table:
 
     def _resize(self, size: int) -> None:
         # In place, so that growing a large fleet never needs twice its memory.
+        large = _LARGE_BYTES // self.records.itemsize
+        if len(self.records) < large <= size:
+            self.records.resize(large, refcheck=False)
+            _prefer_huge_pages(self.records)
         self.records.resize(size, refcheck=False)
         self.changed.resize(size, refcheck=False)
 
     def _bytes(self) -> NDArray[np.uint8]:
         return self.records.view(np.uint8).reshape(-1, self.records.itemsize)
+
+
+def _prefer_huge_pages(records: NDArray[Any]) -> None:
+    """With small pages, each reading of a large fleet misses the processor's page cache.
+
+    The advice stays with the mapping as it grows. numpy gives it only to arrays born large.
+    """
+    if sys.platform == "linux":
+        before = records.ctypes.data % mmap.PAGESIZE
+        start = ctypes.c_void_p(records.ctypes.data - before)
+        ctypes.CDLL(None).madvise(start, records.nbytes + before, mmap.MADV_HUGEPAGE)
 
 
 @kernel
