@@ -2,7 +2,6 @@
 
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import ClassVar
 
 import click
@@ -29,7 +28,7 @@ class Commands(TyperGroup):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         module = f"meterwatch.commands.{self.module_prefix}{cmd_name}"
-        if cmd_name not in self.names or not find_spec(module):
+        if cmd_name not in self.names:
             return None
         command = typer.main.get_command(import_module(module).app)
         command.name = cmd_name
