@@ -9,3 +9,7 @@ LAST_YEAR = 2099
 MAX_AHEAD_SECONDS = 86_400
 # How far behind its meter's newest a reading still fills or revises its day.
 LATE_DAYS = 28
+
+
+def is_valid_id(meter_id: str) -> bool:
+    return 0 < len(meter_id.encode()) <= MAX_ID_BYTES

@@ -14,6 +14,7 @@ from meterwatch.readings import Outcome, Readings
 from meterwatch.settings.detection import DetectionSettings
 from streams.columns import flatten, microseconds
 from streams.engine import Engine, Fleet, survey
+from streams.engine.state import FORMAT
 from streams.refusals import refusals_of
 from streams.stream import Batch, Census, Processed, Refusal
 
@@ -102,7 +103,7 @@ def _list_starts(
 
 
 def interval_layout(settings: DetectionSettings) -> dict[str, str]:
-    return {"format": str(Fleet.FORMAT), "time zone": settings.timezone}
+    return {"format": str(FORMAT), "time zone": settings.timezone}
 
 
 class IntervalStream:

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from meterwatch.limits import MAX_ID_BYTES
+from meterwatch.limits import is_valid_id
 from meterwatch.messages import EVENTS, MINUTES, IntervalReading
 from meterwatch.readings import Readings
 from producers.kafka.days import DAY_US, plain_days
@@ -39,7 +39,7 @@ def interval_messages(frame: pl.DataFrame) -> Iterator[Message]:
     start = rows.start.clip(FIRST_US, LAST_US)
     kwh, export = rows.kwh.clip(-LARGEST, LARGEST), rows.export_kwh.clip(-LARGEST, LARGEST)
 
-    first = np.flatnonzero(~_continues(rows, keys))
+    first = np.flatnonzero(~_continues(rows))
     last = np.append(first[1:], len(rows))
     exports = np.logical_or.reduceat(~np.isnan(export), first)
     order = np.argsort(start[first] // WEEK_US, kind="stable")
@@ -62,12 +62,12 @@ def interval_messages(frame: pl.DataFrame) -> Iterator[Message]:
         yield Message(keys[meter], encode(message), 0 if event else high - low)
 
 
-def _continues(rows: Readings, keys: list[bytes]) -> NDArray[np.bool_]:
+def _continues(rows: Readings) -> NDArray[np.bool_]:
     """Whether each row can follow the row before it in one list.
 
     Whatever a worker refuses as a whole message goes singly, to be counted once per reading.
     """
-    usable_id = np.array([0 < len(key) <= MAX_ID_BYTES for key in keys])
+    usable_id = np.array([is_valid_id(meter_id) for meter_id in rows.meter_ids])
     listable = (rows.event == 0) & np.isin(rows.minutes, MINUTES) & usable_id[rows.meter]
     continues = np.zeros(len(rows), np.bool_)
     continues[1:] = (

@@ -14,15 +14,17 @@ from detectors.faults import tensor as fault_tensor
 from detectors.runtime import Detector
 from detectors.theft import tensor as theft_tensor
 from meterwatch.compiled import kernel
+from meterwatch.limits import is_valid_id
 from meterwatch.messages import KINDS, Alert
 from meterwatch.readings import Outcome, Readings
 from meterwatch.settings.detection import DetectionSettings
 from streams.engine.events import FORGET, close_all
-from streams.engine.fleet import NO_ROW, Fleet, is_valid_id
+from streams.engine.fleet import Fleet
 from streams.engine.judging import RULES, judge
 from streams.engine.rounds import JOB, advance, chain, prepare
 from streams.engine.validation import validate
 from streams.engine.wording import DETECTORS, FAULT_DETECTOR, word
+from streams.roster import NO_ROW
 
 # Enough for the networks to run at full speed, and few enough that their state stays in cache.
 ROUND = 192
@@ -156,19 +158,20 @@ def _rows(
     ids = readings.meter_ids
     known = fleet.find(ids) if known is None else known
     if not len(known) or known.min() > NO_ROW:
-        return known[readings.meter]
+        return known.take(readings.meter)
     unknown = np.flatnonzero(known == NO_ROW)
     invalid, usable = np.zeros((2, len(known)), np.bool_)
     invalid[unknown] = [not is_valid_id(ids[at]) for at in unknown.tolist()]
-    outcomes[invalid[readings.meter]] = Outcome.BAD_METER_ID
+    if invalid.any():
+        outcomes[invalid[readings.meter]] = Outcome.BAD_METER_ID
     passed = (outcomes == Outcome.ACCEPTED) | (outcomes == Outcome.EVENT)
-    usable[readings.meter[passed]] = True
+    usable[readings.meter if passed.all() else readings.meter[passed]] = True
     new = unknown[usable[unknown]]
     new_ids = [ids[at] for at in new.tolist()]
     fleet.add(new_ids)
     known = known.copy()
     known[new] = fleet.find(new_ids)
-    rows = known[readings.meter]
+    rows = known.take(readings.meter)
     outcomes[passed & (rows == NO_ROW)] = Outcome.TOO_MANY_METERS
     return rows
 

@@ -46,7 +46,7 @@ class Disaggregation:
             if self._keep_windows:
                 self.windows += [w for hops in result.hops for w in self.engine.windows(hops)]
             yield self._slots(result.hops)
-        yield self._slots(self.engine.finish(self.homes, list(self.homes.ids)))
+        yield self._slots(self.engine.finish(self.homes, self.homes.table.used().tolist()))
 
     def _slots(self, closed: Sequence[Hops]) -> pl.DataFrame:
         if not closed:

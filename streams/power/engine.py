@@ -14,16 +14,16 @@ from detectors.nilm.fridge import EXPIRED, RECOVERED, WATCH
 from detectors.nilm.grid import SLOT_SECONDS, Watts, nearest_second
 from detectors.nilm.model import Disaggregator, hop_slots
 from detectors.runtime import model_folder
-from meterwatch.limits import FIRST_YEAR, LAST_YEAR, MAX_AHEAD_SECONDS
+from meterwatch.limits import FIRST_YEAR, LAST_YEAR, MAX_AHEAD_SECONDS, is_valid_id
 from meterwatch.messages import Alert, Reason
 from meterwatch.power_messages import ApplianceWindow
 from meterwatch.readings import Outcome
 from meterwatch.settings import Settings
-from streams.engine.fleet import is_valid_id
-from streams.power.homes import NO_ROW, Homes
+from streams.power.homes import Homes
 from streams.power.rings import CAUSE, MOST_CLOSED, Closed, close_all, take_readings
 from streams.power.summaries import summarise
 from streams.power.wording import appliance_window, fridge_alert
+from streams.roster import NO_ROW
 
 _FIRST_S, _END_S = (
     datetime(year, 1, 1, tzinfo=UTC).timestamp() for year in (FIRST_YEAR, LAST_YEAR + 1)
@@ -148,7 +148,7 @@ class PowerEngine:
             homes.table.records, places, mains, watts, self._opens_from_s, watches
         )
         rows, hops, causes = places.T.copy()
-        meter_ids = [homes.ids[row] for row in rows.tolist()]
+        meter_ids = homes.ids(rows)
         own = mains[:, -2 * self.hop : -self.hop].copy()
         result.hops.append(Hops(meter_ids, hops * self.hop, causes, own, watts, totals))
         for at in np.flatnonzero(steps).tolist():
@@ -159,7 +159,8 @@ class PowerEngine:
     def _alert(
         self, homes: Homes, row: int, watch: Any, step: int, reason: Reason | None, detected_s: int
     ) -> Alert:
-        return fridge_alert(homes.ids[row], watch, step, reason, detected_s, self.model.version)
+        (meter_id,) = homes.ids(np.array([row]))
+        return fridge_alert(meter_id, watch, step, reason, detected_s, self.model.version)
 
 
 def _admit(

@@ -15,10 +15,11 @@ from meterwatch.settings import Settings
 from streams.columns import flatten, microseconds
 from streams.engine.survey import SILENT_SECONDS
 from streams.power.engine import PowerEngine, PowerReadings
-from streams.power.homes import FORMAT, NO_ROW, Homes
+from streams.power.homes import FORMAT, Homes
 from streams.power.summaries import WATT_SLOTS
 from streams.power.wording import DETECTOR
 from streams.refusals import refusals_of
+from streams.roster import NO_ROW
 from streams.stream import Batch, Census, Processed, Refusal
 
 _LATE = "its appliance window has already been published"

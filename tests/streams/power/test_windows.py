@@ -119,7 +119,7 @@ def test_homes_past_the_limit_are_rejected():
     driver = Driver()
     driver.homes.max_meters = 1
     driver.send([reading(0, None, "C"), reading(0, 1.0, "B"), reading(0, 1.0, "A")])
-    assert list(driver.homes.ids.values()) == ["B"]
+    assert driver.homes.ids(driver.homes.table.used()) == ["B"]
     assert [refusal.reason for refusal in driver.refusals] == ["too_many_meters"]
 
 
