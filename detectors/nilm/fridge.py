@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from detectors.nilm.grid import HOUR, MINUTE, SLOT_SECONDS, Watts
+from detectors.nilm.grid import HOUR, MINUTE, Watts
 from meterwatch.compiled import kernel
 
 NOTHING, OPENED, UPDATED, RECOVERED, EXPIRED = range(5)
@@ -103,6 +103,8 @@ def _follow_slot(watch: Any, slot: int, mains: float, fridge: float) -> None:
     watch.overdue += 1
     watch.cycle_slots += 1
     if fridge > 0:
+        if watch.run_slots and watch.rest_slots:
+            _doubt_run(watch)
         watch.run_watts += fridge
         watch.run_slots, watch.rest_slots = watch.run_slots + 1, 0
     else:
@@ -113,15 +115,24 @@ def _follow_slot(watch: Any, slot: int, mains: float, fridge: float) -> None:
 
 
 @kernel
+def _doubt_run(watch: Any) -> None:
+    """A compressor runs without a break. The network's guesses under larger loads flicker."""
+    kept = watch.run_slots * 4 // 5
+    watch.run_watts *= kept / watch.run_slots
+    watch.run_slots = kept
+
+
+@kernel
 def _end_cycle(watch: Any, slot: int, mains: float) -> None:
     watts = watch.run_watts / watch.run_slots
     if watch.run_slots < 3 * MINUTE:
         return
-    if watch.cycles >= LEARNING_CYCLES and not (
-        0.55 < watts / watch.watts < 1.6 and 0.45 < watch.run_slots / watch.on_slots < 4
-    ):
-        return
-    if watch.cycle_slots > 2.5 * watch.period or not watch.series:
+    if watch.cycles >= LEARNING_CYCLES:
+        if not (0.65 < watts / watch.watts < 2.5 and 0.45 < watch.run_slots / watch.on_slots < 4):
+            return
+        # A cycle that took in part of another load counts, but must not become the usual.
+        watts = min(watts, 1.15 * watch.watts)
+    if watch.cycle_slots > 1.8 * watch.period or not watch.series:
         watch.series, watch.resumed = 0, slot + 1 - watch.run_slots - watch.rest_slots
     watch.series += 1
     if not watch.opened:
@@ -144,7 +155,3 @@ def _end_cycle(watch: Any, slot: int, mains: float) -> None:
 def never_rests(watch: Any) -> bool:
     """A compressor that runs on lifts the mains' floor by its own watts."""
     return bool(watch["lowest"] - watch["floor"] > 0.6 * watch["watts"])
-
-
-def kwh(watt_slots: float) -> float:
-    return watt_slots * SLOT_SECONDS / 3_600_000

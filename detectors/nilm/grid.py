@@ -16,6 +16,10 @@ GAP = 2 * MINUTE
 DECODED = HOUR
 
 
+def kwh(watt_slots: float) -> float:
+    return watt_slots * SLOT_SECONDS / 3_600_000
+
+
 def nearest_second(start_us: NDArray[np.int64]) -> NDArray[np.int64]:
     return (start_us + 500_000) // 1_000_000
 

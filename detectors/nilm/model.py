@@ -11,17 +11,22 @@ from numpy.typing import NDArray
 
 from detectors.manifests import read_model
 from detectors.nilm.grid import DECODED, MINUTE, WINDOW, Watts
-from detectors.nilm.runs import ON_WATTS
+from detectors.nilm.runs import (
+    DISHWASHER,
+    FRIDGE,
+    KINDS,
+    LIGHTING,
+    MICROWAVE,
+    ON_WATTS,
+    WASHER_DRYER,
+)
 from detectors.nilm.tensor import window_tensors
 from detectors.runtime import open_network
 from meterwatch.compiled import kernel
-from meterwatch.power_messages import APPLIANCES
 
 FORMAT = 1
-KINDS = len(APPLIANCES)
 # Who is served first where the estimates outdo the mains: the surest first, and lighting last.
-_PRECEDENCE = (0, 1, 3, 2, 4)
-_LIGHTING = APPLIANCES.index("lighting")
+_PRECEDENCE = (FRIDGE, DISHWASHER, WASHER_DRYER, MICROWAVE, LIGHTING)
 
 Network = Callable[[NDArray[np.float32]], NDArray[np.float32]]
 
@@ -80,7 +85,7 @@ class Disaggregator:
 
 @kernel
 def _gated(logit: float, watts: float, kind: int) -> float:
-    if kind == _LIGHTING:
+    if kind == LIGHTING:
         # Lamps look like many other loads, so the expected watts err less than all or nothing.
         watts /= 1 + np.exp(-logit)
         return watts if watts >= ON_WATTS[kind] else 0.0

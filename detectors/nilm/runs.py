@@ -4,8 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detectors.nilm.grid import MINUTE
+from meterwatch.power_messages import APPLIANCES
 
-# In the order of APPLIANCES. The first four levels are those of the published REDD protocol.
+KINDS = len(APPLIANCES)
+FRIDGE, DISHWASHER, MICROWAVE, WASHER_DRYER, LIGHTING = range(KINDS)
+# The first four levels are those of the published REDD protocol.
 ON_WATTS = np.array([50, 10, 200, 20, 20], np.float32)
 # A shorter pause is part of the run.
 PAUSE_SLOTS = np.array([MINUTE, 30 * MINUTE, MINUTE // 2, 10 * MINUTE, MINUTE])

@@ -5,8 +5,7 @@ from datetime import UTC, datetime
 import numpy as np
 from msgspec import UNSET
 
-from detectors.nilm.fridge import kwh
-from detectors.nilm.grid import SLOT_SECONDS
+from detectors.nilm.grid import SLOT_SECONDS, kwh
 from detectors.nilm.model import Disaggregator
 from meterwatch.messages import Alert
 from meterwatch.power_messages import APPLIANCES, PowerReading

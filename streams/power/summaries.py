@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from detectors.nilm.fridge import NOTHING, follow, settle
 from detectors.nilm.grid import HOUR, SLOT_SECONDS, WINDOW, Watts
-from detectors.nilm.runs import PAUSE_SLOTS
+from detectors.nilm.runs import FRIDGE, PAUSE_SLOTS
 from meterwatch.compiled import kernel
 from streams.power.rings import HOP, ROW
 
@@ -49,7 +49,7 @@ def summarise(
         # Beside a gap the network misses cycles, and a gap is never a fault.
         if not np.isnan(mains[window, WINDOW - 2 * hop - HOUR // 2 :].sum()):
             may_open = (first + hop) * SLOT_SECONDS >= opens_from_s
-            steps[window] = follow(home.watch, first, own, watts[window, 0], may_open)
+            steps[window] = follow(home.watch, first, own, watts[window, FRIDGE], may_open)
             if steps[window] != NOTHING:
                 watches[window] = home.watch
                 settle(home.watch, steps[window])

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.nilm.fridge import OPENED, UPDATED, kwh, never_rests
-from detectors.nilm.grid import HOUR, SLOT_SECONDS
+from detectors.nilm.fridge import OPENED, UPDATED, never_rests
+from detectors.nilm.grid import HOUR, SLOT_SECONDS, kwh
 from meterwatch.messages import Alert, Reason, Status
 from meterwatch.power_messages import APPLIANCES, ApplianceUse, ApplianceWindow
 from streams.engine.wording import identifier

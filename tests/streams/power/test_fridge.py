@@ -37,10 +37,17 @@ def test_smaller_cycles_do_not_stand_in_for_the_fridge():
     assert [alert.status for alert in alerts(cycling(24) + cycling(8, watts=60))] == ["opened"]
 
 
+def test_flickering_guesses_do_not_stand_in_for_the_fridge():
+    guesses = [80.0] * 600 + ([200.0] * 36 + [80.0] * 4) * 10 + [80.0] * 200
+    (alert,) = alerts(cycling(24) + guesses * 8)
+    assert alert.detected_at == at(hours=30, minutes=15, seconds=3)
+
+
 @pytest.mark.parametrize(
     "watts",
     [
         pytest.param(cycling(48), id="healthy"),
+        pytest.param(cycling(24) + cycling(24, watts=280) + cycling(8), id="beside another load"),
         pytest.param(DEAD * 48, id="no fridge"),
         pytest.param(cycling(8) + DEAD * 24, id="short history"),
         pytest.param(cycling(24) + [None] * HOUR * 24 + cycling(3), id="gap"),
