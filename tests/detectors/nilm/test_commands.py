@@ -1,9 +1,13 @@
 import json
+import re
+from pathlib import Path
 
+import msgspec
 import polars as pl
 import pytest
 from typer.testing import CliRunner
 
+import meterwatch
 from meterwatch.cli import app
 from meterwatch.errors import MeterwatchError
 from meterwatch.power_messages import APPLIANCES
@@ -38,6 +42,31 @@ def test_csv_in_and_out_gives_the_same_watts(frame):
     run("disaggregate home.csv --out b.csv")
     expected = pl.read_parquet("a.parquet")
     assert pl.read_csv("b.csv", schema=expected.schema).equals(expected)
+
+
+def test_the_python_api_gives_the_commands_watts_and_alerts():
+    frame = Simulation(1, 2).power_frame(range(1), range(2))
+    failed = pl.col("fridge") * (pl.int_range(pl.len()) > 30_000)
+    frame = frame.select("meter_id", "start", watts=pl.col("watts") - failed)
+    frame.write_parquet("home.parquet")
+    run("disaggregate home.parquet --out a.parquet --alerts a.jsonl --power-lag-minutes 60")
+    appliances, alerts = meterwatch.disaggregate(frame.reverse(), power_lag_minutes=60)
+    assert appliances.equals(pl.read_parquet("a.parquet"))
+    assert [(alert.kind, alert.status) for alert in alerts] == [("appliance_fault", "opened")]
+    assert msgspec.json.Encoder().encode_lines(alerts) == Path("a.jsonl").read_bytes()
+
+
+def test_the_python_api_refuses_interval_readings():
+    with pytest.raises(MeterwatchError, match="holds interval readings"):
+        meterwatch.disaggregate(Simulation(1, 1).frame())
+
+
+def test_the_manuals_python_example_runs(frame):
+    frame.write_parquet("house.parquet")
+    page = (Path(meterwatch.__file__).parents[1] / "docs/appliances.md").read_text()
+    (example,) = re.findall(r"```python\n(.*?)```", page, re.S)
+    exec(example, names := {})
+    assert (len(names["appliances"]), names["alerts"]) == (len(frame), [])
 
 
 def test_a_model_trained_on_redds_own_folders_is_evaluated_with_its_ablations(frame, tmp_path):
