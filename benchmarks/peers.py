@@ -13,7 +13,11 @@ from producers.kafka.client import admin_client
 ROOT = Path(__file__).parents[1]
 PEERS = ("bytewax==0.21.1", "quixstreams==3.28.1")
 # What the worker sets for itself.
-ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2**23), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
+ALLOCATOR = {
+    "MALLOC_ARENA_MAX": "1",
+    "MALLOC_MMAP_THRESHOLD_": str(2**23),
+    "MALLOC_TRIM_THRESHOLD_": str(2**26),
+}
 
 
 @cache

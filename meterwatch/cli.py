@@ -9,6 +9,7 @@ import typer
 from typer.core import TyperGroup
 
 from meterwatch.errors import MeterwatchError
+from meterwatch.memory import reuse_memory
 
 TRAINING_PACKAGES = {"torch", "onnx", "sklearn", "imblearn", "lightgbm", "matplotlib", "flwr"}
 
@@ -59,6 +60,7 @@ def root(
 
 
 def main() -> None:
+    reuse_memory(32 * 2**20)
     try:
         app()
     except (MeterwatchError, OSError) as error:

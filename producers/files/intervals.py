@@ -6,8 +6,9 @@
 4. A second spool gives the order that was asked for.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, nullcontext
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
@@ -41,29 +42,22 @@ from producers.files.text import NoReadingsError
 from producers.files.wide import lengthen
 
 Order = Literal["meter", "time", "fleet"]
-# In "fleet" order a frame holds some days of this many meters, as the engine works best.
-FLEET_METERS = 512
-FRAME_ROWS = 750_000
-# With no more rows a meter than this, whole meters make such frames, and need no second spool.
-SHORT_HISTORY_ROWS = 6000
-
-_KEYS: dict[Order, Callable[[Records], Keys]] = {
-    "meter": lambda records: records["meter"].astype(np.int64),
-    "time": lambda records: records["start"] // (5 * MINUTE),
-    "fleet": lambda records: (
-        (records["meter"] // FLEET_METERS).astype(np.int64) * 16_384
-        + np.clip(records["start"] // (4 * DAY), 0, 16_383)
-    ),
-}
+# With this many meters side by side, an engine's networks run at nearly their full speed.
+ABREAST = 64
+FEWEST_FRAME_ROWS, MOST_FRAME_ROWS = 750_000, 3_000_000
 
 
-def read(paths: Sequence[Path], options: ReadOptions) -> Iterator[pl.DataFrame]:
+def read(
+    paths: Sequence[Path], options: ReadOptions, abreast: int = ABREAST
+) -> Iterator[pl.DataFrame]:
     """Bounded frames with each meter's rows in time order across all files, ties in file order.
 
+    A frame holds about `abreast` meters or more: whole if they fit, or else some days of each.
     Duplicates, blanks and values that cannot be right are passed on, for the engine to count.
     """
     intake = Intake(options)
-    return _frames(_parse_all(paths, intake), intake, "time" if options.by_time else "fleet")
+    order: Order = "time" if options.by_time else "fleet"
+    return _frames(_parse_all(paths, intake), intake, order, abreast=abreast)
 
 
 def read_kept(paths: Sequence[Path], options: ReadOptions) -> Iterator[pl.DataFrame]:
@@ -141,12 +135,13 @@ def _frames(
     intake: Intake,
     order: Order,
     *,
+    abreast: int = ABREAST,
     only_kept: bool = False,
     say: bool = True,
 ) -> Iterator[pl.DataFrame]:
     totals = Totals()
     hidden = intake.options.quiet or not say
-    parsed, settled = Spool(_KEYS["meter"]), Spool(_KEYS[order])
+    parsed, settled = Spool(partial(_keys, "meter", 1)), Spool(partial(_keys, order, abreast))
     with closing(parsed), closing(settled):
         with nullcontext() if hidden else progress("Reading", None):
             for chunk in ahead(chunks):
@@ -165,8 +160,9 @@ def _frames(
                 tell(intake, totals)
 
         groups = (_in_order(group, rank) for group in parsed.groups())
-        if order == "fleet" and parsed.rows <= SHORT_HISTORY_ROWS * len(ids):
-            yield from ahead(_gathered(_to_frame(records, ids) for records in finished(groups)))
+        if order == "fleet" and (rows := abreast * parsed.rows // len(ids)) <= MOST_FRAME_ROWS:
+            frames = (_to_frame(records, ids) for records in finished(groups))
+            yield from ahead(_gathered(frames, max(rows, FEWEST_FRAME_ROWS)))
             return
         with nullcontext(int) if hidden else progress("Ordering", parsed.rows) as advance:
             for records in finished(ahead(groups)):
@@ -178,14 +174,23 @@ def _frames(
             yield frame.drop("event") if only_kept and not totals.events else frame
 
 
-def _gathered(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+def _keys(order: Order, abreast: int, records: Records) -> Keys:
+    if order == "meter":
+        return records["meter"].astype(np.int64)
+    if order == "time":
+        return np.asarray(records["start"] // (5 * MINUTE))
+    spell = np.clip(records["start"] // (4 * DAY), 0, 16_383)
+    return np.asarray((records["meter"] // abreast).astype(np.int64) * 16_384 + spell)
+
+
+def _gathered(frames: Iterable[pl.DataFrame], enough_rows: int) -> Iterator[pl.DataFrame]:
     """Join frames of a few meters each into frames of enough."""
     held: list[pl.DataFrame] = []
     rows = 0
     for frame in frames:
         held.append(frame)
         rows += frame.height
-        if rows >= FRAME_ROWS:
+        if rows >= enough_rows:
             yield pl.concat(held)
             held, rows = [], 0
     if rows:

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from io import BufferedRandom
 from tempfile import TemporaryFile
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,16 +53,42 @@ def ahead(items: Iterable[Item]) -> Iterator[Item]:
             item = coming.result()
 
 
+class _Ramps(NamedTuple):
+    """A column that rises in equal steps, apart from a few breaks: stamps and lines mostly do."""
+
+    step: np.uint64
+    rows: NDArray[np.intp]  # where each stretch begins, and then the column's length
+    bases: NDArray[np.uint64]  # what each stretch would hold in row 0
+
+    @classmethod
+    def of(cls, column: NDArray[np.uint64]) -> Self | None:
+        sample = np.sort(np.diff(column[:_PAGE_ROWS], prepend=column[:1]))
+        step = sample[len(sample) // 2]
+        if (sample != step).sum() * 2 > len(sample):
+            return None
+        rows = np.append(0, 1 + np.flatnonzero(np.diff(column) != step))
+        if len(rows) > 1 + len(column) // _PAGE_ROWS:
+            return None
+        return cls(step, np.append(rows, len(column)), column[rows] - rows.astype(np.uint64) * step)
+
+    def between(self, first: int, end: int) -> NDArray[np.uint64]:
+        values = np.repeat(self.bases, np.diff(self.rows.clip(first, end)))
+        return values + np.arange(first, end, dtype=np.uint64) * self.step if self.step else values
+
+
 @dataclass
 class _Run:
-    """Sorted records on disk. The 8-byte words that they all share, often half, are left out."""
+    """Sorted records on disk, less the 8-byte words that follow a rule: often all but the value."""
 
     offset: int  # in the spool's file
     rows: int
     page_keys: Keys  # each page's first key, and then the run's last
-    first: NDArray[np.uint64]  # the first record's words
-    varying: list[int]
+    ramps: "list[_Ramps | None]"  # for each word; None if it is on disk
     given: int = 0  # the rows that have been handed back
+
+    @property
+    def stored(self) -> list[int]:
+        return [word for word, ramps in enumerate(self.ramps) if ramps is None]
 
 
 class Spool:
@@ -128,10 +154,10 @@ class Spool:
         self._file = self._file or TemporaryFile(prefix="meterwatch-")  # noqa: SIM115
         page_keys = np.append(keys[::_PAGE_ROWS], keys[-1])
         words = _words(records)
-        varying = [i for i, w in enumerate(words.T) if w[0] != w[-1] or (w != w[0]).any()]
-        self._runs.append(_Run(self._file.tell(), len(words), page_keys, words[0].copy(), varying))
-        packed = np.empty((len(words), len(varying)), np.uint64)
-        for place, word in enumerate(varying):
+        run = _Run(self._file.tell(), len(words), page_keys, [_Ramps.of(w) for w in words.T])
+        self._runs.append(run)
+        packed = np.empty((len(words), len(run.stored)), np.uint64)
+        for place, word in enumerate(run.stored):
             packed[:, place] = words[:, word]
         self._file.write(packed.ravel().data)
 
@@ -152,13 +178,12 @@ class Spool:
 
     def _read(self, run: _Run, first: int, target: Records) -> None:
         assert self._file
-        packed = np.empty((len(target), len(run.varying)), np.uint64)
-        self._file.seek(run.offset + first * 8 * len(run.varying))
+        packed = np.empty((len(target), len(run.stored)), np.uint64)
+        self._file.seek(run.offset + first * 8 * len(run.stored))
         self._file.readinto(packed.ravel().data)
-        words = _words(target)
-        words[:] = run.first
-        for place, word in enumerate(run.varying):
-            words[:, word] = packed[:, place]
+        stored = iter(packed.T)
+        for word, ramps in zip(_words(target).T, run.ramps, strict=True):
+            word[:] = ramps.between(first, first + len(target)) if ramps else next(stored)
 
 
 def _words(records: Records) -> NDArray[np.uint64]:

@@ -18,6 +18,9 @@ from producers.kafka.power import power_messages
 from producers.kafka.replay import Stream, replay
 from producers.kafka.sender import Message, Sender
 
+# Workers take each partition apart, and should find enough meters side by side in every one.
+ABREAST = 512
+
 
 def feed_files(
     sender: Sender, paths: Sequence[Path], options: files.ReadOptions, speed: float | None
@@ -28,7 +31,7 @@ def feed_files(
     interval = [path for path in paths if path not in power]
     feed_frames(
         sender,
-        _begun(files.read(interval, options)) if interval else (),
+        _begun(files.read(interval, options, ABREAST)) if interval else (),
         _begun(files.read_power(power, options)) if power else (),
         speed,
     )

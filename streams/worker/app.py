@@ -102,9 +102,8 @@ async def work(settings: Settings) -> None:
     log.info("metrics at %s/metrics", serve(settings, services.metrics.registry, checks))
     warm_up(streams)
     app = build_app(settings, assignment, list(topics))
-    # The collector would otherwise walk every list of readings, and at times every import.
+    # The collector would otherwise walk every import at times.
     gc.freeze()
-    gc.set_threshold(50_000)
 
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):

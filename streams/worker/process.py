@@ -1,30 +1,17 @@
 """The worker as a process: its log and its exit status."""
 
 import asyncio
-import ctypes
 import logging
 import os
-import platform
 import sys
 import traceback
 from typing import NoReturn
 
 from meterwatch.errors import MeterwatchError
+from meterwatch.memory import reuse_memory
 from meterwatch.settings import Settings
 from streams.kafka.polling import FETCH_BYTES
 from streams.worker.app import work
-
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-
-
-def _reuse_buffers() -> None:
-    """Left alone, glibc returns each fetch's memory to the kernel, which costs a tenth of the CPU.
-
-    Large tables still get mappings of their own, which grow in place and are returned when freed.
-    """
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 2 * FETCH_BYTES)
-        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 16 * FETCH_BYTES)
 
 
 def run(settings: Settings, verbose: bool) -> NoReturn:
@@ -32,7 +19,7 @@ def run(settings: Settings, verbose: bool) -> NoReturn:
     level = logging.INFO if verbose else logging.CRITICAL + 1
     logging.basicConfig(level=level, format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("meterwatch").setLevel(logging.INFO)
-    _reuse_buffers()
+    reuse_memory(2 * FETCH_BYTES)
     status = 1
     try:
         asyncio.new_event_loop().run_until_complete(work(settings))

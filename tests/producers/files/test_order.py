@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import polars as pl
 import pytest
@@ -7,14 +9,13 @@ from hypothesis import strategies as st
 from producers.files import intervals, read, read_kept, spool, text
 
 
-@pytest.fixture(params=[0, 1000], ids=["long histories", "short histories"])
+@pytest.fixture(params=[0, 10**6], ids=["long histories", "short histories"])
 def tiny_runs(monkeypatch, request):
-    monkeypatch.setattr(intervals, "SHORT_HISTORY_ROWS", request.param)
-    monkeypatch.setattr(intervals, "FRAME_ROWS", 700)
+    monkeypatch.setattr(intervals, "MOST_FRAME_ROWS", request.param)
+    monkeypatch.setattr(intervals, "FEWEST_FRAME_ROWS", 700)
     monkeypatch.setattr(text, "BLOCK_CHARACTERS", 8000)
     monkeypatch.setattr(spool, "RUN_ROWS", 300)
     monkeypatch.setattr(spool, "MAX_GROUP_ROWS", 500)
-    monkeypatch.setattr(intervals, "FLEET_METERS", 8)
 
 
 @settings(max_examples=60)
@@ -55,7 +56,7 @@ def test_each_meter_is_in_time_order_across_files_with_ties_in_file_order(
     files, scattered, by_time
 ):
     frame, paths = scattered
-    result = files.frame(*paths, read=read, by_time=by_time, minutes=60)
+    result = files.frame(*paths, read=partial(read, abreast=8), by_time=by_time, minutes=60)
     by_meter = result.select(frame.columns).sort("meter_id", maintain_order=True)
     assert by_meter.equals(frame.sort("meter_id", "start", "kwh"))
     assert result["start"].is_sorted() == by_time
