@@ -154,4 +154,4 @@ def _end_cycle(watch: Any, slot: int, mains: float) -> None:
 
 def never_rests(watch: Any) -> bool:
     """A compressor that runs on lifts the mains' floor by its own watts."""
-    return bool(watch["lowest"] - watch["floor"] > 0.6 * watch["watts"])
+    return bool(watch["lowest"] - watch["floor"] > 0.7 * watch["watts"])
