@@ -1,4 +1,4 @@
-"""A model folder's `model.json`, for the models that do not run in the engine."""
+"""A model folder's `model.json`."""
 
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,20 +11,21 @@ Kind = TypeVar("Kind", bound=msgspec.Struct)
 
 
 def read_model(
-    folder: Path, name: str, version: int, kind: type[Kind], *networks: str
+    folder: Path, name: str, newest: int, kind: type[Kind], *files: str
 ) -> tuple[Kind, list[bytes]]:
-    """The manifest of the model `name` in format `version`, and the bytes of its networks."""
+    """The manifest of the model `name`, in any format up to `newest`, and the bytes of `files`."""
     try:
         found = msgspec.json.decode((folder / "model.json").read_bytes(), type=dict[str, Any])
-        if (found.get("model"), found.get("format")) != (name, version):
+        if found.get("model") != name or found.get("format") not in range(1, newest + 1):
             raise InputError(
                 f"{folder} holds format {found.get('format')} of the {found.get('model')} model,"
-                f" and this release reads format {version} of the {name} model"
+                f" and this release reads the {name} model up to format {newest}"
             )
-        return msgspec.convert(found, kind), [(folder / file).read_bytes() for file in networks]
+        return msgspec.convert(found, kind), [(folder / file).read_bytes() for file in files]
     except (OSError, msgspec.DecodeError) as error:
         raise InputError(f"cannot read the {name} model in {folder}: {error}") from None
 
 
 def write_model(folder: Path, manifest: msgspec.Struct) -> None:
-    (folder / "model.json").write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "model.json").write_bytes(msgspec.json.encode(manifest) + b"\n")

@@ -9,6 +9,7 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from detectors.manifests import read_model
 from meterwatch.errors import InputError
 
 FORMAT = 1
@@ -57,25 +58,27 @@ def open_network(network: bytes, folder: Path) -> onnxruntime.InferenceSession:
         raise InputError(f"{folder} holds no usable ONNX network: {error}") from None
 
 
+def run_network(
+    session: onnxruntime.InferenceSession, tensors: NDArray[Any], step: int = BATCH_STEP
+) -> NDArray[np.float32]:
+    """tensors: samples x width, which are padded to a multiple of `step`."""
+    count = len(tensors)
+    if spare := -count % step if count else step:
+        tensors = np.concatenate([tensors, np.zeros_like(tensors, shape=(spare, tensors.shape[1]))])
+    outputs: NDArray[np.float32] = session.run(None, {"tensors": tensors})[0]
+    return outputs[:count]
+
+
 class Detector:
     """The fault model or the theft model, ready to score."""
 
     def __init__(self, name: str, overlay: Path | None = None) -> None:
         self.folder = model_folder(name, overlay)
-        try:
-            network = (self.folder / "model.onnx").read_bytes()
-            stored = (self.folder / "model.json").read_bytes()
-            found = msgspec.json.decode(stored, type=dict[str, Any])
-            if (found.get("model"), found.get("format")) != (name, FORMAT):
-                raise InputError(
-                    f"{self.folder} holds format {found.get('format')} of the {found.get('model')}"
-                    f" model, and this release reads format {FORMAT} of the {name} model"
-                )
-            self.manifest = msgspec.convert(found, Manifest)
-        except (OSError, msgspec.DecodeError) as error:
-            raise InputError(f"cannot read the {name} model in {self.folder}: {error}") from None
-        self.version = hashlib.sha256(network + stored).hexdigest()[:12]
-        self._session = open_network(network, self.folder)
+        self.manifest, files = read_model(
+            self.folder, name, FORMAT, Manifest, "model.onnx", "model.json"
+        )
+        self.version = hashlib.sha256(b"".join(files)).hexdigest()[:12]
+        self._session = open_network(files[0], self.folder)
 
     def thresholds(self, false_alerts: float) -> NDArray[np.float64]:
         """Indexed by resolution."""
@@ -83,17 +86,4 @@ class Detector:
 
     def run(self, tensors: NDArray[Any]) -> NDArray[np.float32]:
         """tensors: samples x width. Returns samples x outputs."""
-        count = len(tensors)
-        if not count:
-            return np.zeros((0, 0), np.float32)
-        if spare := -count % BATCH_STEP:
-            tensors = np.concatenate(
-                [tensors, np.zeros_like(tensors, shape=(spare, tensors.shape[1]))]
-            )
-        outputs: NDArray[np.float32] = self._session.run(None, {"tensors": tensors})[0]
-        return outputs[:count]
-
-
-def write_manifest(folder: Path, manifest: Manifest) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "model.json").write_bytes(msgspec.json.encode(manifest) + b"\n")
+        return run_network(self._session, tensors) if len(tensors) else np.zeros((0, 0), np.float32)

@@ -60,7 +60,7 @@ def root(
 
 
 def main() -> None:
-    reuse_memory(32 * 2**20)
+    reuse_memory()
     try:
         app()
     except (MeterwatchError, OSError) as error:

@@ -7,7 +7,7 @@ import platform
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
-def reuse_memory(largest_bytes: int) -> None:
+def reuse_memory(largest_bytes: int = 32 * 2**20) -> None:
     """Keep freed blocks up to this size for the next batch, on whichever thread it is made.
 
     Left alone, glibc hands each back to the kernel, which clears it again for a tenth of the CPU.

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from detectors.days import HALF_HOURLY
 from detectors.faults.openings import fault_openings
-from detectors.runtime import Detector, Sensitivity, write_manifest
+from detectors.manifests import write_model
+from detectors.runtime import Detector, Sensitivity
 from detectors.theft.openings import theft_openings
 from detectors.training.homes import Home
 from detectors.training.sensitivity import THRESHOLDS
@@ -75,7 +76,7 @@ def recalibrate(
     if folder.resolve() != detector.folder.resolve():
         folder.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(detector.folder / "model.onnx", folder / "model.onnx")
-    write_manifest(folder, msgspec.structs.replace(detector.manifest, sensitivity=tables))
+    write_model(folder, msgspec.structs.replace(detector.manifest, sensitivity=tables))
     return tables
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from detectors.faults.samples import Days, normal_days
 from detectors.faults.tensor import WIDTH
+from detectors.training.drawing import joined
 from detectors.training.homes import Home
 
 FaultLabels = Mapping[str, Mapping[int, int]]  # meter, day, class
@@ -31,7 +32,3 @@ def labelled_days(homes: Sequence[Home], labels: FaultLabels) -> Days:
             classes = np.array([known[day] for day in found.days.tolist()], np.int64)
             parts.append(found._replace(classes=classes))
     return joined(parts)
-
-
-def joined(parts: Sequence[Days]) -> Days:
-    return Days(*(np.concatenate(column) for column in zip(*parts, strict=True)))

@@ -94,8 +94,8 @@ def bagging(seed: int, trees: int) -> ExtraTreesClassifier:
         trees,
         criterion="entropy",
         max_depth=_DEEPEST,
-        min_samples_leaf=5,
-        max_features=0.1,
+        min_samples_leaf=3,
+        max_features="sqrt",
         random_state=seed,
     )
 

@@ -12,9 +12,9 @@ from scipy.special import expit
 from detectors.customers.tensor import FEWEST_DAYS, customer_tensors, whole_days, window_end
 from detectors.days import YEAR
 from detectors.manifests import read_model
-from detectors.runtime import open_network
+from detectors.runtime import open_network, run_network
 
-NAME, FORMAT = "customers", 1
+NAME, FORMAT = "customers", 2
 MOST_WEEKS = YEAR // 7
 # Every batch has this many rows, so a meter's score does not depend on who was scored beside it.
 _BATCH = 64
@@ -41,6 +41,8 @@ class CustomerModel:
         self.manifest, (network,) = read_model(folder, NAME, FORMAT, Manifest, "model.onnx")
         self.version = hashlib.sha256(network + msgspec.json.encode(self.manifest)).hexdigest()[:12]
         self._session = open_network(network, folder)
+        # Each format's tensor begins with the one before it.
+        self._width = self._session.get_inputs()[0].shape[1]
 
     @classmethod
     def find(cls, models: Path | None) -> Self | None:
@@ -67,9 +69,5 @@ class CustomerModel:
         return found
 
     def logits(self, tensors: NDArray[np.uint8]) -> NDArray[np.float32]:
-        padded = np.pad(tensors, [(0, -len(tensors) % _BATCH), (0, 0)])
-        logits = np.empty(len(padded), np.float32)
-        for at in range(0, len(padded), _BATCH):
-            batch = {"tensors": padded[at : at + _BATCH]}
-            logits[at : at + _BATCH] = self._session.run(None, batch)[0][:, 0]
-        return logits[: len(tensors)]
+        batches = np.split(tensors[:, : self._width], range(_BATCH, len(tensors), _BATCH))
+        return np.concatenate([run_network(self._session, rows, _BATCH)[:, 0] for rows in batches])

@@ -9,17 +9,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from detectors.customers.tensor import CHANNELS, CONTEXT, TOTAL_CHANNELS
+from detectors.customers.tensor import CHANNELS, CONTEXT, RECENT_DAYS, TOTAL_CHANNELS
 from detectors.theft.network import SIZES, QuantileTransform, ResNet
 
-_RECENT_DAYS = 28
 _CONTEXT_UNITS = 128
 
 
 def wide_columns(weeks: int) -> Tensor:
     """The context and the last four weeks' daily totals: what the dense layers and trees read."""
     days = 7 * weeks
-    recent = torch.arange(TOTAL_CHANNELS * days).reshape(-1, days)[:, -_RECENT_DAYS:]
+    recent = torch.arange(TOTAL_CHANNELS * days).reshape(-1, days)[:, -RECENT_DAYS:]
     return torch.cat([recent.flatten(), CHANNELS * days + torch.arange(CONTEXT)])
 
 

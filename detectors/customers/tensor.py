@@ -1,6 +1,7 @@
 """A customer's last weeks as a weeks x 7 tensor, followed by a context of figures about them.
 
-Every value is one byte, and 0 is a gap.
+Every value is one byte, and 0 is a gap. Meters often report a failed read as zero, so the last
+part describes the days again with their zeros bridged, and says when the meter dropped out.
 """
 
 from typing import Any
@@ -32,7 +33,16 @@ TOTAL_CHANNELS, CHANNELS = 4, 9
 _SHARES = np.array([0, 0.1, 0.25, 0.5, 0.75, 0.9, 1])
 _SPELLS = 12
 _LAGS = (1, 2, 3, 7)
-CONTEXT = 3 * len(_SHARES) + 3 * _SPELLS + len(_LAGS) + 29
+RECENT_DAYS = 28
+# The figures of a run of days: three sets of quantiles, three of spells, and then single ones.
+_QUANTILES, _FIGURES = 3 * len(_SHARES), 3 * len(_SHARES) + 3 * _SPELLS + len(_LAGS) + 24
+OVERALL = np.r_[:_QUANTILES, _QUANTILES + 3 * _SPELLS : _FIGURES]
+MEDIAN_AT = 3
+# Where each part of the context begins. Format 1 ends at BRIDGED.
+BRIDGED = _FIGURES + 5
+STANDARD = BRIDGED + len(OVERALL) + 2 * len(_SHARES) - 1
+DROPOUTS = STANDARD + RECENT_DAYS
+CONTEXT = DROPOUTS + RECENT_DAYS
 _FLOOR_KWH, _USUAL_KWH = 0.1, 5.0
 _MOST_TRAILING_GAPS = 2
 
@@ -56,17 +66,42 @@ def customer_tensors(days: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """days: meters x days x SUMMARY_BYTES. Returns meters x (CHANNELS * days + CONTEXT)."""
     kwh = whole_kwh(days)
     with np.errstate(all="ignore"):
-        level = np.log((kwh + _FLOOR_KWH) / _USUAL_KWH)
-        centred = level - _mean(level)
-        standard = centred / (_deviation(level) + 1e-3)
+        level, standard = _levels(kwh)
         step = np.abs(_change(kwh)) + 0.01
-        jolt = np.log(step / _quantiles(step)[:, [3]])
+        jolt = np.log(step / _quantiles(step)[:, [MEDIAN_AT]])
         shapes = _shapes(days, kwh)
         exported = (days[..., FORM] >> EXPORT_SHIFT) / np.float32(4)
         exported[~(exported > 0)] = np.nan
         context = [*_figures(kwh, level, standard), *map(_mean, [*shapes, exported])]
         channels = [level, standard, _change(level), jolt, *shapes, exported]
-        return byte_of(np.concatenate([*channels, *context], axis=1, dtype=np.float32))
+        parts = [*channels, *context, *_without_dropouts(kwh)]
+        return byte_of(np.concatenate(parts, axis=1, dtype=np.float32))
+
+
+def _levels(kwh: Values) -> tuple[Values, Values]:
+    """The logarithms, and their standard scores."""
+    level = np.log((kwh + _FLOOR_KWH) / _USUAL_KWH)
+    return level, (level - _mean(level)) / (_deviation(level) + 1e-3)
+
+
+def _without_dropouts(kwh: Values) -> list[Values]:
+    """The context from BRIDGED on. A dropout is a gap or a zero beside a day in use."""
+    kwh = np.pad(kwh, [(0, 0), (max(RECENT_DAYS - kwh.shape[1], 0), 0)], constant_values=np.nan)
+    in_use, days = kwh > 0, np.arange(kwh.shape[1])
+    beside = np.pad(in_use, [(0, 0), (1, 1)])
+    dropouts = ~in_use & (beside[:, :-2] | beside[:, 2:])
+    bridged = np.full_like(kwh, np.nan)
+    for row in np.flatnonzero(in_use.any(1)):
+        bridged[row] = np.interp(days, days[in_use[row]], kwh[row, in_use[row]])
+    bridged[np.isnan(kwh)] = np.nan
+    level, standard = _levels(bridged)
+    return [
+        np.concatenate(_figures(bridged, level, standard), axis=1)[:, OVERALL],
+        np.log(_quantiles(np.abs(_change(bridged))) + 0.01),
+        np.log(np.diff(_quantiles(bridged), axis=1) + 0.01),
+        standard[:, -RECENT_DAYS:],
+        np.where(dropouts, np.float32(1), np.float32("nan"))[:, -RECENT_DAYS:],
+    ]
 
 
 def _shapes(days: NDArray[np.uint8], kwh: Values) -> list[Values]:

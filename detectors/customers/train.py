@@ -1,4 +1,4 @@
-"""Trains the labelled theft model: a few members, each a ResNet with two forests beside it.
+"""Trains the labelled theft model: a few members, each a ResNet, two forests and a kernel machine.
 
 Each member leaves out a different fifth of the customers, and those scores calibrate the whole.
 """
@@ -19,7 +19,17 @@ from torch.nn import functional
 from detectors.customers.forest import Forest, bagged_forest, bagging, boosted_forest, boosting
 from detectors.customers.model import FORMAT, NAME, Manifest
 from detectors.customers.network import CustomerNetwork, wide_columns
+from detectors.customers.resemblance import Resemblance, View
 from detectors.customers.samples import Customers
+from detectors.customers.tensor import (
+    BRIDGED,
+    CONTEXT,
+    DROPOUTS,
+    MEDIAN_AT,
+    OVERALL,
+    RECENT_DAYS,
+    STANDARD,
+)
 from detectors.export import export_network
 from detectors.manifests import write_model
 from detectors.training.fitting import BATCH, fit, predict
@@ -28,21 +38,23 @@ from detectors.training.sensitivity import platt
 FIFTHS = 5
 # There are as many members as fit this many customer-weeks, so a large file still takes minutes.
 _BUDGET = 500_000
-_BAGGED_TREES = 150
+_BAGGED_TREES = 300
 _FEWEST_STEPS = 25
 _QUANTILE_SAMPLES = 4000
 
 
 class Member(nn.Module):
-    def __init__(self, network: CustomerNetwork, boosted: Forest, bagged: Forest) -> None:
+    def __init__(
+        self, network: CustomerNetwork, boosted: Forest, bagged: Forest, kernel: Resemblance
+    ) -> None:
         super().__init__()
-        self.network, self.boosted, self.bagged = network, boosted, bagged
+        self.network, self.boosted, self.bagged, self.kernel = network, boosted, bagged, kernel
 
     def forward(self, tensors: Tensor) -> Tensor:
-        """Returns samples x 3 probabilities: the ResNet's, then the forests'."""
+        """Returns samples x 4 probabilities, the ResNet's first."""
         wide = tensors[:, self.network.wide]
         parts = self.network(tensors).sigmoid(), self.boosted(wide).sigmoid(), self.bagged(wide)
-        return torch.cat(parts, 1)
+        return torch.cat([*parts, self.kernel(ranked_context(self.network, tensors)).sigmoid()], 1)
 
 
 class Ensemble(nn.Module):
@@ -87,8 +99,29 @@ def fit_network(
     network.quantiles.fit(tensors[rng.permutation(len(tensors))[:_QUANTILE_SAMPLES]])
     network.prior.fill_(logit(thief.mean()))
     epochs, rate = epochs or usual_epochs(len(thief), weeks), 3e-3 if size == "small" else 5e-4
-    fit(network, lambda: (tensors, thief), theft_loss, epochs, rng, rate)
+    fit(network, lambda: (tensors, thief), theft_loss, epochs, rng, rate, muon=True)
     return network
+
+
+def ranked_context(network: CustomerNetwork, tensors: Tensor) -> Tensor:
+    """The context as normal scores, but each dropout as 1."""
+    scores = network.quantiles(tensors)[:, -CONTEXT : DROPOUTS - CONTEXT].clamp(-2.5, 2.5)
+    return torch.cat([scores, (tensors[:, DROPOUTS - CONTEXT :] > 0).float()], 1)
+
+
+def fit_kernel(
+    network: CustomerNetwork, tensors: NDArray[np.uint8], thief: NDArray[np.int64], seed: int
+) -> Resemblance:
+    """Customers are alike in their dropouts, in their figures, or in the course of their days."""
+    size = BRIDGED + MEDIAN_AT
+    views = [
+        View(np.r_[DROPOUTS:CONTEXT, size], np.r_[np.full(RECENT_DAYS, 0.8), 0.3], 1, 900),
+        View(OVERALL, np.full(len(OVERALL), 0.1), 1, 400),
+        View(np.r_[BRIDGED:STANDARD], np.full(STANDARD - BRIDGED, 0.1), 0.7, 200),
+        View(np.r_[STANDARD:DROPOUTS, size], np.r_[np.full(RECENT_DAYS, 0.14), 0.35], 0.7, 500),
+    ]
+    values = ranked_context(network.cpu(), torch.from_numpy(tensors))
+    return Resemblance(views, values, torch.from_numpy(thief).float(), np.random.default_rng(seed))
 
 
 def fit_customers(
@@ -105,10 +138,12 @@ def fit_customers(
     members, held_out, logits = [], [], []
     for at, (fitting, held) in enumerate(islice(splits, count)):
         own_seed, known = FIFTHS * seed + at, (wide[fitting], thief[fitting])
+        network = fit_network(tensors[fitting], thief[fitting], weeks, size, epochs, own_seed)
         member = Member(
-            fit_network(tensors[fitting], thief[fitting], weeks, size, epochs, own_seed),
+            network,
             boosted_forest(boosting(own_seed).fit(*known)),
             bagged_forest(bagging(own_seed, _BAGGED_TREES // count).fit(*known)),
+            fit_kernel(network, tensors[fitting], thief[fitting], own_seed),
         )
         members.append(member)
         held_out.append(held)

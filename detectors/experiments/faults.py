@@ -11,13 +11,14 @@ from sklearn.svm import SVC
 from torch import nn
 from torch.nn import functional
 
-from detectors.adapting.labelled_days import FaultLabels, joined, labelled_days, without_faults
+from detectors.adapting.labelled_days import FaultLabels, labelled_days, without_faults
 from detectors.adapting.tuning import divide
 from detectors.experiments.baselines import BiLstm, gan_samples
 from detectors.experiments.metrics import class_metrics
 from detectors.faults.network import FaultNetwork
 from detectors.faults.samples import Days, normal_days
 from detectors.faults.train import borderline_samples, draw_days
+from detectors.training.drawing import joined
 from detectors.training.fitting import BATCH, fit, predict
 from detectors.training.homes import Home
 from meterwatch.errors import InputError

@@ -29,7 +29,7 @@ from detectors.training.lives import another_life
 from meterwatch.errors import InputError
 from meterwatch.progress import console
 
-OURS, RESNET = "ResNet with forests", "ResNet-DSCAttention"
+OURS, RESNET = "ResNet ensemble", "ResNet-DSCAttention"
 _INJECTED_WEEKS, _INJECTED_SHARE = 12, 0.1
 # An SVM's cost grows with the square of its samples.
 _SVM_SAMPLES = 3000

@@ -18,17 +18,17 @@ from detectors.faults.network import FaultNetwork
 from detectors.faults.openings import fault_openings
 from detectors.faults.samples import Days, faulty_days, normal_days
 from detectors.faults.tensor import SHORTEST_HISTORY, USAGE_DROP, USAGE_SURGE
-from detectors.runtime import FORMAT, Detector, Manifest, write_manifest
+from detectors.manifests import write_model
+from detectors.runtime import FORMAT, Detector, Manifest
+from detectors.training.drawing import draw_until
 from detectors.training.fitting import Arrays, fit, keep_hard, predict
 from detectors.training.homes import Home
 from detectors.training.lives import another_life, any_meter
 from detectors.training.sensitivity import filled_in, platt, sensitivities
-from meterwatch.errors import InputError
 
 # The share of days that hold a fault, which an alert's score assumes.
 PREVALENCE = 0.002
 EPOCH_FAULTS = 25_000
-_MOST_FRUITLESS_LIVES = 2000
 # Borderline-SMOTE's search for neighbours is quadratic, so each epoch gives it this many samples.
 _SMOTE_SAMPLES = 6000
 _NEIGHBOURS = 5
@@ -36,20 +36,16 @@ _NEIGHBOURS = 5
 
 def draw_days(homes: Sequence[Home], faults: int, rng: Generator) -> Days:
     """Days from other lives of the homes, until that many of them hold a fault."""
-    parts, found, fruitless = [], 0, 0
-    while found < faults:
+
+    def live() -> tuple[list[Days], int]:
         life = another_life(homes[int(rng.integers(len(homes)))], rng)
         life = with_habit(life, rng) if rng.random() < 0.05 else life
         meter, days = any_meter(life, rng), len(life.wh)
         faulty = faulty_days(life, *meter, rng)
-        parts += [faulty, normal_days(life, *meter, rng.permutation(days)[: days // 2])]
-        found, fruitless = found + len(faulty.days), 0 if len(faulty.days) else fruitless + 1
-        if fruitless > _MOST_FRUITLESS_LIVES:
-            raise InputError(
-                f"training for faults needs meters with more than {SHORTEST_HISTORY} days of"
-                " readings and over 1 kWh a day, in both the training and the held-out homes"
-            )
-    return Days(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+        normal = normal_days(life, *meter, rng.permutation(days)[: days // 2])
+        return [faulty, normal], len(faulty.days)
+
+    return draw_until(faults, live, "faults", SHORTEST_HISTORY)
 
 
 def borderline_samples(
@@ -111,9 +107,9 @@ def save_faults(network: FaultNetwork, held_out: Sequence[Home], seed: int, out:
     """Write `out/faults`, with thresholds and probabilities from homes it was not fitted to."""
     tensors, classes, _, _ = draw_days(held_out, 5000, np.random.default_rng(seed))
     export_network(network, torch.from_numpy(tensors[:4]), out / "faults")
-    write_manifest(out / "faults", Manifest(FORMAT, "faults", []))
+    write_model(out / "faults", Manifest(FORMAT, "faults", []))
     score = Detector("faults", out).run
     odds = fault_odds(score(tensors))
     tables = filled_in(sensitivities(score, held_out, fault_openings))
     line = platt(odds[classes == 0], odds[classes > 0], PREVALENCE)
-    write_manifest(out / "faults", Manifest(FORMAT, "faults", tables, *line))
+    write_model(out / "faults", Manifest(FORMAT, "faults", tables, *line))

@@ -11,7 +11,7 @@ from scipy.special import expit, logit
 
 from detectors.days import DAILY, NO_DATA
 from detectors.peers.signs import COUNT, DIRECTIONS, SIGNS, USE, Figures, Profiles, in_units
-from detectors.runtime import BATCH_STEP, open_network
+from detectors.runtime import open_network, run_network
 
 FEWEST_PEERS = 8
 # The share of meters that were bypassed before their first reading, which the score assumes.
@@ -73,8 +73,7 @@ def _network() -> InferenceSession:
 
 def log_ratios(strengths: Figures, daily: NDArray[np.bool_]) -> NDArray[np.float64]:
     """How much likelier the signs are on a bypassed meter than on an honest one."""
-    padded = np.pad(strengths, ((0, BATCH_STEP - len(strengths) % BATCH_STEP), (0, 0)))
-    both = _network().run(None, {"tensors": padded})[0][: len(strengths)]
+    both = run_network(_network(), strengths)
     return np.asarray(np.where(daily, both[:, 1], both[:, 0]), np.float64)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from detectors.days import SLOTS
-from detectors.training.climate import drift, noise, stretch
+from detectors.training.climate import HOURS, drift, noise, stretch
 from detectors.training.homes import Grid
 
 Theft = Callable[[Grid, Generator], Grid]
@@ -19,7 +19,7 @@ def _quantile(wh: Grid, share: float) -> float:
 
 def _leak(rng: Generator) -> float:
     """What still passes through a meter that is bypassed."""
-    return 0.0 if rng.random() < 0.3 else rng.uniform(0, 0.5) * rng.uniform(0.3, 1)
+    return float(np.interp(rng.random(), [0.25, 0.7, 1], [0, 0.2, 0.6]))
 
 
 def _shunted(wh: Grid, rng: Generator) -> Grid:
@@ -74,6 +74,22 @@ def _by_the_clock(wh: Grid, rng: Generator) -> Grid:
     return wh * (1 - bypassed * np.float32(1 - _leak(rng)))
 
 
+def _by_the_tariff(wh: Grid, rng: Generator) -> Grid:
+    """A share that follows the time of day, in a few bands or smoothly, the same on every day."""
+    knots = np.sort(rng.uniform(0, 24, rng.integers(2, 6)))
+    shares = rng.permutation(np.linspace(rng.uniform(0.05, 0.5), rng.uniform(0.7, 1), len(knots)))
+    smooth = np.interp(HOURS, knots, shares, period=24)
+    banded = shares[np.searchsorted(knots, HOURS) % len(knots)]
+    return np.asarray(wh * (smooth if rng.random() < 0.35 else banded), np.float32)
+
+
+def _miscalibrated(wh: Grid, rng: Generator) -> Grid:
+    """A share that is any function of the load, as with altered firmware."""
+    loads = [_quantile(wh, share) for share in (0.05, 0.3, 0.55, 0.8, 0.97)]
+    shares = np.clip(rng.uniform(0.3, 0.9) + rng.normal(0, 0.2, len(loads)).cumsum(), 0.05, 1)
+    return np.asarray(wh * np.interp(wh, loads, shares[:: rng.choice([1, -1])]), np.float32)
+
+
 def _by_the_day(wh: Grid, rng: Generator) -> Grid:
     """A bypass on some days only."""
     return np.where(_some_days(rng, len(wh)), wh * np.float32(_leak(rng)), wh)
@@ -94,15 +110,18 @@ def _phase_lost(wh: Grid, rng: Generator) -> Grid:
 
 
 def _forged(wh: Grid, rng: Generator) -> Grid:
-    """The readings are made up: flat, noisy about a mean, out of order, or one day repeated."""
-    share, style = np.float32(rng.uniform(0.2, 0.8)), rng.integers(4)
+    """The readings are made up: flat, noisy, out of order, repeated, or the lower of two."""
+    share, style = np.float32(rng.uniform(0.2, 0.8)), rng.integers(6)
     daily = np.nan_to_num(wh).mean(1, keepdims=True)
-    if style == 0:
+    if style < 2:
+        daily = daily if style else np.full_like(daily, daily.mean())
         forged = daily * (1 + rng.choice([0, rng.uniform(0, 1)]) * (2 * noise(rng, len(wh)) - 1))
-    elif style == 1:
-        forged = wh[:, ::-1] if rng.random() < 0.5 else np.roll(wh, rng.integers(SLOTS), axis=1)
     elif style == 2:
+        forged = wh[:, ::-1] if rng.random() < 0.5 else np.roll(wh, rng.integers(SLOTS), axis=1)
+    elif style == 3:
         forged = wh[[daily.argsort(0)[len(wh) // 3, 0]]] + 0 * wh
+    elif style == 4:
+        forged, share = np.fmin(wh, np.roll(wh, rng.integers(2, 4 * SLOTS))), np.float32(1)
     else:
         forged, share = np.sort(wh, axis=1)[:, [rng.integers(20)]] + 0 * wh, np.float32(1)
     return np.asarray(forged * share + 0 * wh, np.float32)
@@ -117,10 +136,12 @@ THEFTS: Mapping[str, tuple[Theft, float]] = {
     "compressed": (_compressed, 0.5),
     "load_switched": (_load_switched, 0.5),
     "by_the_clock": (_by_the_clock, 1.5),
+    "by_the_tariff": (_by_the_tariff, 0.8),
+    "miscalibrated": (_miscalibrated, 0.5),
     "by_the_day": (_by_the_day, 0.7),
     "readings_dropped": (_readings_dropped, 0.4),
     "phase_lost": (_phase_lost, 0.7),
-    "forged": (_forged, 0.5),
+    "forged": (_forged, 0.7),
 }
 
 
@@ -130,14 +151,16 @@ def pick_family(rng: Generator, families: Sequence[str]) -> str:
 
 
 def steal(wh: Grid, family: str, rng: Generator) -> Grid:
-    """What the meter records from the first day of a theft, which may be gradual or on and off."""
+    """What the meter records from a theft's first day. It may grow, waver, or be on and off."""
     if wh.shape[1] == 1:  # a daily meter, whose shape is unknown
         wh = wh * (0.5 + noise(rng, len(wh)))
     metered, manner = THEFTS[family][0](wh, rng), rng.random()
-    if manner < 0.1:
-        strength = np.minimum((1 + np.arange(len(wh))[:, None]) / rng.uniform(5, 45), 1)
-    elif manner < 0.2:
+    if manner < 0.12:
+        strength = np.minimum((1 + np.arange(len(wh))[:, None]) / rng.uniform(5, 50), 1)
+    elif manner < 0.23:
         strength = _some_days(rng, len(wh)).astype(np.float64)
+    elif manner < 0.28:
+        strength = np.clip(0.75 + 0.3 * drift(rng, len(wh), rng.uniform(0.3, 0.9)), 0, 1)
     else:
         return metered
     return np.asarray(wh + (metered - wh) * strength, np.float32)

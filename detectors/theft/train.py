@@ -11,42 +11,37 @@ from torch import Tensor
 from torch.nn import functional
 
 from detectors.export import export_network
-from detectors.runtime import FORMAT, Detector, Manifest, write_manifest
+from detectors.manifests import write_model
+from detectors.runtime import FORMAT, Detector, Manifest
 from detectors.theft.injection import THEFTS
 from detectors.theft.network import TheftNetwork
 from detectors.theft.openings import theft_openings
 from detectors.theft.samples import SHORTEST_HISTORY, Samples, samples_of
 from detectors.theft.tensor import HIDDEN, LOGIT, ONSET
+from detectors.training.drawing import draw_until
 from detectors.training.fitting import Arrays, fit, keep_hard, predict
 from detectors.training.homes import Home
-from detectors.training.lives import another_life
+from detectors.training.lives import another_life, shared
 from detectors.training.sensitivity import filled_in, platt, sensitivities
-from meterwatch.errors import InputError
 
 # The share of meters that are being robbed, which an alert's score assumes.
 PREVALENCE = 0.01
 EPOCH_THEFTS = 25_000
-_MOST_FRUITLESS_LIVES = 2000
+_SHARED = 0.25
 
 
 def draw_samples(
     homes: Sequence[Home], thefts: int, rng: Generator, families: Sequence[str] = tuple(THEFTS)
 ) -> Samples:
     """Samples from other lives of the homes, until that many of them show a theft."""
-    parts, found, fruitless = [], 0, 0
-    while found < thefts:
-        life = list(
-            samples_of(another_life(homes[int(rng.integers(len(homes)))], rng), families, rng)
-        )
-        robbed = sum(int((part.onset >= 0).sum()) for part in life)
-        parts += life
-        found, fruitless = found + robbed, 0 if robbed else fruitless + 1
-        if fruitless > _MOST_FRUITLESS_LIVES:
-            raise InputError(
-                f"training for theft needs meters with more than {SHORTEST_HISTORY} days of"
-                " readings and over 1 kWh a day, in both the training and the held-out homes"
-            )
-    return Samples(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+
+    def live() -> tuple[list[Samples], int]:
+        home, lodger = (homes[at] for at in rng.integers(len(homes), size=2))
+        home = shared(home, lodger, rng) if rng.random() < _SHARED else home
+        parts = list(samples_of(another_life(home, rng), families, rng))
+        return parts, sum(int((part.onset >= 0).sum()) for part in parts)
+
+    return draw_until(thefts, live, "theft", SHORTEST_HISTORY)
 
 
 def theft_loss(outputs: Tensor, hidden: Tensor, onset: Tensor, weight: Tensor) -> Tensor:
@@ -83,9 +78,8 @@ def fit_theft(
         weight[onset < 0] = keep_hard(predict(network, tensors[onset < 0])[:, LOGIT], 0.1, rng)
         return [array[weight > 0] for array in (tensors, hidden, onset, weight)]
 
-    fit(
-        network, draw, theft_loss, epochs, rng, learning_rate or (4e-3 if size == "small" else 1e-3)
-    )
+    rate = learning_rate or (4e-3 if size == "small" else 1e-3)
+    fit(network, draw, theft_loss, epochs, rng, rate, muon=True)
     return network
 
 
@@ -93,9 +87,9 @@ def save_theft(network: TheftNetwork, held_out: Sequence[Home], seed: int, out: 
     """Write `out/theft`, with thresholds and probabilities from homes that it was not fitted to."""
     tensors, _, onset = draw_samples(held_out, 5000, np.random.default_rng(seed))
     export_network(network, torch.from_numpy(tensors[:4]), out / "theft")
-    write_manifest(out / "theft", Manifest(FORMAT, "theft", []))
+    write_model(out / "theft", Manifest(FORMAT, "theft", []))
     score = Detector("theft", out).run
     logits: NDArray[np.float32] = score(tensors)[:, LOGIT]
     tables = filled_in(sensitivities(score, held_out, theft_openings))
     line = platt(logits[onset < 0], logits[onset >= 0], PREVALENCE)
-    write_manifest(out / "theft", Manifest(FORMAT, "theft", tables, *line))
+    write_model(out / "theft", Manifest(FORMAT, "theft", tables, *line))

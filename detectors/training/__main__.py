@@ -12,6 +12,7 @@ from detectors.runtime import model_folder
 from detectors.theft.injection import THEFTS
 from detectors.theft.train import fit_theft, save_theft
 from detectors.training.public import public_homes
+from meterwatch.memory import reuse_memory
 
 # How often a home of each population is drawn. Few homes have real half hours for a year or more.
 THEFT_DRAWS = {"london": 10, "london_hourly": 2, "california": 4, "california_solar": 2}
@@ -21,7 +22,7 @@ FAULT_DRAWS = THEFT_DRAWS | {"london": 16, "swiss": 3}
 def main(
     data: Annotated[Path, typer.Argument(help="Holds the london, swiss and solar folders.")],
     out: Annotated[Path | None, typer.Option(help="Instead of the shipped folders.")] = None,
-    theft_epochs: int = 64,
+    theft_epochs: int = 96,
     fault_epochs: int = 60,
     size: str = "small",
     without: Annotated[
@@ -50,4 +51,5 @@ def main(
 
 
 if __name__ == "__main__":
+    reuse_memory()
     typer.run(main)

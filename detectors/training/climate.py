@@ -31,11 +31,15 @@ def _season(rng: Generator, days: int) -> NDArray[np.float32]:
 
 
 def weather_loads(rng: Generator, days: int) -> Grid:
-    """Electric heating, air conditioning or both, through seasons, cold snaps and heat waves."""
+    """Electric heating, air conditioning or both, through seasons, cold snaps and heat waves.
+
+    In a house that follows the weather, a fridge works harder in the heat: the base load moves too.
+    """
     mean = rng.uniform(8, 22) + rng.uniform(4, 12) * _season(rng, days)
     mean = mean + rng.uniform(2, 4) * drift(rng, days, rng.uniform(0.55, 0.85))
     celsius = mean + rng.uniform(2, 7) * np.cos((HOURS - 15) / 3.82)
-    load = np.zeros((days, SLOTS), np.float32)
+    fridge = max(rng.uniform(-30, 50), 0) * np.exp((mean - mean.mean()) / rng.uniform(15, 40))
+    load = np.asarray(fridge * (1 + rng.uniform(0, 1.6) * (noise(rng, days) - 0.5)), np.float32)
     for cooling in [(False,), (True,), (False, True)][rng.integers(3)]:
         comfort = np.quantile(mean, rng.uniform(0.55, 0.95) if cooling else rng.uniform(0.15, 0.6))
         need = np.maximum(celsius - comfort - 1 if cooling else comfort - celsius, 0)

@@ -9,10 +9,13 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from detectors.training.muon import Muon
 from meterwatch.progress import track
 
 Arrays = Sequence[NDArray[Any]]
 BATCH = 256
+_DECAY = 0.03
+_MATRIX_LAYERS, _NARROWEST = (nn.Linear, nn.Conv2d), 16
 
 
 def device() -> torch.device:
@@ -26,9 +29,20 @@ def fit(
     epochs: int,
     rng: Generator,
     learning_rate: float = 4e-3,
+    muon: bool = False,
 ) -> None:
-    """`draw` gives an epoch's inputs, then its targets. `loss` takes the outputs and targets."""
-    optimiser = torch.optim.AdamW(network.to(device()).parameters(), weight_decay=0.03, fused=True)
+    """`draw` gives an epoch's inputs, then its targets. `loss` takes the outputs and targets.
+
+    With `muon`, the hidden layers' matrices take Muon's steps, and only the rest AdamW's.
+    """
+    layers = [each for each in network.to(device()).modules() if type(each) in _MATRIX_LAYERS]
+    hidden = [each.get_parameter("weight") for each in layers[:-1] if muon]
+    hidden = [each for each in hidden if min(each.flatten(1).shape) >= _NARROWEST]
+    others = [each for each in network.parameters() if all(each is not h for h in hidden)]
+    optimiser, matrices = (
+        torch.optim.AdamW(others, weight_decay=_DECAY, fused=True),
+        Muon(hidden, _DECAY),
+    )
     for epoch in track(range(epochs), "Training", epochs):
         arrays = [torch.from_numpy(array) for array in draw()]
         batches = torch.from_numpy(rng.permutation(len(arrays[0]))).split(BATCH)
@@ -37,12 +51,14 @@ def fit(
             if len(batch) < 2:
                 continue
             done = (epoch + (at + 1) / len(batches)) / epochs
-            optimiser.param_groups[0]["lr"] = learning_rate * min(done / 0.03, 1, 1.4 * (1 - done))
+            rate = learning_rate * min(done / 0.03, 1, 1.4 * (1 - done))
+            optimiser.param_groups[0]["lr"] = rate
             inputs, *targets = (array[batch].to(device()) for array in arrays)
-            optimiser.zero_grad()
+            network.zero_grad()
             loss(network(inputs), *targets).backward()
             nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
             optimiser.step()
+            matrices.step(rate)
     network.eval()
 
 

@@ -54,6 +54,17 @@ def another_life(home: Home, rng: Generator) -> Home:
     return replace(home, wh=wh, export_wh=exported)
 
 
+def shared(home: Home, lodger: Home, rng: Generator) -> Home:
+    """A larger household: the home with part of another's load, where both have long grids."""
+    days = min(len(home.wh), len(lodger.wh))
+    plain = all(h.export_wh is None and h.resolution != DAILY for h in (home, lodger))
+    if not plain or days < len(home.wh) // 2:
+        return home
+    own, other = (h.wh[rng.integers(len(h.wh) - days + 1) :][:days] for h in (home, lodger))
+    wh = own + other * np.float32(rng.uniform(0.2, 1))
+    return replace(home, wh=wh, resolution=max(home.resolution, lodger.resolution))
+
+
 def any_meter(home: Home, rng: Generator) -> tuple[int, float]:
     """A meter that could record the home: its resolution, and its register's step in Wh."""
     resolution = rng.choice([HALF_HOURLY, HOURLY, DAILY], p=[0.76, 0.12, 0.12])

@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -15,8 +16,16 @@ from sklearn.metrics import roc_auc_score
 from detectors.customers.forest import bagged_forest, bagging, boosted_forest, boosting
 from detectors.customers.model import CustomerModel
 from detectors.customers.network import CustomerNetwork
+from detectors.customers.resemblance import Resemblance, View
 from detectors.customers.samples import labelled_customers
-from detectors.customers.tensor import CHANNELS, CONTEXT, customer_tensors, window_end
+from detectors.customers.tensor import (
+    BRIDGED,
+    CHANNELS,
+    CONTEXT,
+    DROPOUTS,
+    customer_tensors,
+    window_end,
+)
 from detectors.customers.train import fit_customers, save_customers
 from detectors.days import DAILY, SUMMARY_BYTES
 from detectors.histories import read_homes
@@ -119,9 +128,33 @@ def test_an_unknown_format_is_refused(trained, tmp_path):
     shutil.copytree(trained[0], tmp_path, dirs_exist_ok=True)
     manifest = tmp_path / "customers/model.json"
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 99}))
-    with pytest.raises(InputError, match=r"holds format 99 .* reads format 1"):
+    with pytest.raises(InputError, match=r"holds format 99 .* up to format 2"):
         CustomerModel.find(tmp_path)
     assert CustomerModel.find(None) is CustomerModel.find(tmp_path / "customers") is None
+
+
+def test_a_model_in_format_1_gives_the_scores_that_it_gave_then(trained):
+    model = CustomerModel.find(Path(__file__).parents[2] / "stored/format_1")
+    logits = model.logits(customers_in(trained[2]).tensors())[[0, 1, 2, 60, 118, 119]]
+    assert logits == pytest.approx([6.5101, -7.5587, -7.6858, 3.0637, -6.3706, -6.7446], abs=1e-3)
+
+
+def test_dropouts_are_marked_and_bridged():
+    kwh = np.array([5, 0, 7, np.nan, 7, 0, 0, 0, *[7] * 20], np.float32)
+    bridged = np.array([5, 6, 7, np.nan, *[7] * 24], np.float32)
+    days = np.stack([observe(k[:, None] * 1000 / 48, None, DAILY)[0] for k in (kwh, bridged)])
+    ours, theirs = customer_tensors(days)[:, -CONTEXT:]
+    assert np.flatnonzero(ours[DROPOUTS:]).tolist() == [1, 3, 5, 7]
+    assert ours[BRIDGED:DROPOUTS].tolist() == theirs[BRIDGED:DROPOUTS].tolist()
+
+
+def test_the_kernel_machine_learns_what_no_single_column_shows():
+    rng = np.random.default_rng(0)
+    values = torch.tensor(rng.integers(2, size=(900, 4))).float()
+    thief = values[:, :3].sum(1) % 2
+    view = View(np.arange(4), np.ones(4), 1, 100)
+    machine = Resemblance([view], values[:600], thief[:600], rng)
+    assert ((machine(values[600:])[:, 0] > 0) == thief[600:]).all()
 
 
 def test_what_follows_an_inspection_is_not_learnt_from():

@@ -41,7 +41,7 @@ def test_evaluate_theft_ranks_beside_every_baseline(tmp_path, monkeypatch):
     file, out = sgcc_file(tmp_path / "sgcc.csv", 300, 0), tmp_path / "out"
     rows = table(meterwatch("evaluate", "theft", file, "--folds", 1, "--out", out).stdout)
     assert list(rows) == [
-        *("ResNet with forests", "ResNet-DSCAttention"),
+        *("ResNet ensemble", "ResNet-DSCAttention"),
         *("LightGBM", "Wide & Deep CNN", "random forest", "SVM"),
     ]
     assert min(float(row["AUC"]) for row in rows.values()) > 0.9
