@@ -10,11 +10,12 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import polars as pl
 
-from dashboards.terminal import REMEDIES, count_lines, printable
+from dashboards.terminal import REMEDIES, count_lines
 from detectors.nilm.evaluate import Scores, mean_of
 from meterwatch.errors import InputError, SettingsError
 from meterwatch.power_messages import APPLIANCES
 from meterwatch.readings import Outcome
+from meterwatch.text import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -5,6 +5,7 @@ from datetime import UTC, tzinfo
 
 from meterwatch.messages import Alert
 from meterwatch.readings import Outcome
+from meterwatch.text import printable
 
 REMEDIES = {
     Outcome.LATE: "more than 28 days behind their meter's newest",
@@ -17,11 +18,6 @@ REMEDIES = {
     Outcome.IMPLAUSIBLE: "above the largest plausible reading (the setting max_kw)",
     Outcome.FAR_AHEAD: "far ahead of their meter's others",
 }
-
-
-def printable(text: str) -> str:
-    """A user's text with its control characters spelled out, so a terminal only shows them."""
-    return text if text.isprintable() else repr(text)[1:-1]
 
 
 def alert_line(alert: Alert, zone: tzinfo = UTC) -> str:

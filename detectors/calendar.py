@@ -9,16 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meterwatch.limits import FIRST_YEAR, LAST_YEAR
+from meterwatch.times import DAY_US, SECOND_US, day_number
 
 DAY = 86_400
 HALF_HOUR = 1800
-_EPOCH = date(1970, 1, 1)
-
-
-def day_number(when: date) -> int:
-    return (when - _EPOCH).days
-
-
 FIRST_DAY = day_number(date(FIRST_YEAR, 1, 1))
 END_DAY = day_number(date(LAST_YEAR + 1, 1, 1))
 
@@ -58,10 +52,10 @@ class Calendar:
 
         Where the first is no local midnight, the others lie whole multiples of 24 hours after it.
         """
-        days = self.days_of(first_us // 1_000_000)
-        later = self.midnight[np.minimum(days + offsets, END_DAY)] * 1_000_000
-        on_grid = self.midnight[days] * 1_000_000 == first_us
-        return np.where(on_grid, later, first_us + offsets * DAY * 1_000_000)
+        days = self.days_of(first_us // SECOND_US)
+        later = self.midnight[np.minimum(days + offsets, END_DAY)] * SECOND_US
+        on_grid = self.midnight[days] * SECOND_US == first_us
+        return np.where(on_grid, later, first_us + offsets * DAY_US)
 
 
 calendar_of = cache(Calendar)

@@ -35,6 +35,8 @@ EVENTS: tuple[Event, ...] = get_args(Event)
 KINDS: tuple[Kind, ...] = get_args(Kind)
 STATUSES: tuple[Status, ...] = get_args(Status)
 REASONS: tuple[Reason, ...] = get_args(Reason)
+# Reasons for rejecting a message that no setting or later reading could make usable.
+MALFORMED = ("not_json", "bad_field", "too_large", "tombstone")
 
 
 class IntervalReading(Struct, gc=False, omit_defaults=True):

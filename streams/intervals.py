@@ -12,13 +12,12 @@ from detectors.calendar import Calendar
 from meterwatch.messages import EVENTS, Alert, IntervalReading
 from meterwatch.readings import Outcome, Readings
 from meterwatch.settings.detection import DetectionSettings
+from meterwatch.times import MINUTE_US
 from streams.columns import flatten, microseconds
 from streams.engine import Engine, Fleet, survey
 from streams.engine.state import FORMAT
 from streams.refusals import refusals_of
 from streams.stream import Batch, Census, Processed, Refusal
-
-MINUTE_US = 60_000_000
 
 
 def to_readings(

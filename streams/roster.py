@@ -26,7 +26,7 @@ class Roster:
         self.max_meters = max_meters
         self._table, self._new_parts = table, np.uint64(new_parts)
         self._hashes = np.zeros(0, np.int64)  # by row; 0 for a free one
-        self._count = 0
+        self._count = self._taken = 0  # meters, and slots
         self._rebuild()
 
     def __len__(self) -> int:

@@ -5,8 +5,8 @@ from rich import box
 from rich.table import Table
 
 from dashboards.leads.ranking import Ranking
-from dashboards.terminal import printable
 from detectors.peers.signs import FEWEST_DAYS
+from meterwatch.text import printable
 
 _NAMED = 10
 

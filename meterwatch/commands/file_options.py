@@ -66,13 +66,13 @@ class FileFlags:
     ] = None
     sheet: Annotated[str | None, _flag("The one Excel sheet to read.", metavar="NAME")] = None
 
-    def options(self, settings: "Settings", *, by_time: bool = False) -> "ReadOptions":
+    def options(self, settings: "Settings") -> "ReadOptions":
         """Lay the flags over the layout file."""
         from producers.files.options import load_options
 
         given = {name: value for name, value in vars(self).items() if value is not None}
         layout = given.pop("layout", None)
-        shared = {"timezone": settings.timezone, "max_kw": settings.max_kw, "by_time": by_time}
+        shared = {"timezone": settings.timezone, "max_kw": settings.max_kw, "by_time": False}
         return load_options(layout, given | shared)
 
 

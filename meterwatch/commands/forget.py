@@ -3,6 +3,7 @@ from typing import Annotated
 import typer
 
 from meterwatch.commands import options
+from meterwatch.text import counted
 
 app = typer.Typer()
 
@@ -43,7 +44,7 @@ def forget(
     with Sender(settings) as sender:
         sender.send(topics.interval, messages)
         sender.send(topics.power, messages)
-    print(f"Kafka confirmed the forget event of {len(keys):,} meter{'s' * (len(keys) > 1)}.")
+    print(f"Kafka confirmed the forget event of {counted(len(keys), 'meter')}.")
     console.print(
         "Workers erase their state on reading it. Topics keep messages until they expire."
     )

@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from meterwatch.commands import options
+from meterwatch.text import counted, printable
 
 app = typer.Typer()
 
@@ -34,7 +35,6 @@ def rejected(
 
     from msgspec.json import encode
 
-    from dashboards.terminal import printable
     from meterwatch.progress import console
     from meterwatch.settings import load_settings
     from streams.kafka import rejections
@@ -49,7 +49,7 @@ def rejected(
     )
     if resend:
         sent, hopeless = rejections.resend(settings, chosen)
-        print(f"Kafka confirmed {sent:,} message{'s' * (sent != 1)}.")
+        print(f"Kafka confirmed {counted(sent, 'message')}.")
         if hopeless:
             console.print(f"Left out {hopeless:,} malformed: correct those at the source.")
         return

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from meterwatch.progress import console
+from meterwatch.text import counted, printable
 from producers.files.intake import Intake
 from producers.files.records import Origin, changes
 from producers.files.spool import Records
@@ -45,19 +46,15 @@ class Totals:
             self.minutes.update(minutes[changes(minutes)].tolist())
 
     def __str__(self) -> str:
-        parts = [f"{count(self.readings, 'reading')} of {count(self.meters, 'meter')}"]
+        parts = [f"{counted(self.readings, 'reading')} of {counted(self.meters, 'meter')}"]
         if self.readings:
             lengths = " and ".join(map(str, sorted(self.minutes)))
             parts += [span(self.span), f"every {lengths} minutes", f"{self.kwh:,.3f} kWh"]
         parts += [f"{self.export_kwh:,.3f} kWh exported"] * bool(self.export_kwh)
         parts += [f"{self.estimated:,} estimated"] * bool(self.estimated)
         parts += [f"{self.missing:,} missing"] * bool(self.missing)
-        parts += [count(self.events, "event")] * bool(self.events)
+        parts += [counted(self.events, "event")] * bool(self.events)
         return ", ".join(parts)
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def span(times: list[int]) -> str:
@@ -85,7 +82,7 @@ def tell(intake: Intake, totals: object) -> None:
     if len(lines) > SHOWN + 1:
         lines[SHOWN:] = [f"and {len(lines) - SHOWN:,} more notes; convert one file to see its own"]
     for line in (f"Read {totals}", *(f"  {line}" for line in lines)):
-        console.print("".join(c if c.isprintable() else repr(c)[1:-1] for c in line))
+        console.print(printable(line))
 
 
 def warn_of_losses(intake: Intake) -> None:
@@ -93,7 +90,7 @@ def warn_of_losses(intake: Intake) -> None:
     for (index, what), problem in intake.problems.items():
         if what.startswith("left out"):
             first = intake.origins[index].at(problem.lines[0])
-            warnings.warn(f"{count(problem.rows, 'row')} {what}, from {first}", stacklevel=3)
+            warnings.warn(f"{counted(problem.rows, 'row')} {what}, from {first}", stacklevel=3)
 
 
 def _way(origin: Origin) -> str:

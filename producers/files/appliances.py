@@ -2,9 +2,8 @@
 
 import re
 
+from meterwatch.power_messages import APPLIANCES
 from producers.files.names import key
-
-APPLIANCES = ("fridge", "dishwasher", "microwave", "washer_dryer", "lighting")
 
 _LABELS = {
     "fridge": "fridge|refrigerator",

@@ -6,13 +6,14 @@ from datetime import date
 
 import polars as pl
 
+from meterwatch.times import day_number
 from producers.files.delimited import delimited_table
 from producers.files.options import ReadOptions
 from producers.files.sources import Source
 from producers.files.tables import Table
 from producers.files.text import first_lines
 
-_DAY_ZERO = (date(2008, 12, 31) - date(1970, 1, 1)).days
+_DAY_ZERO = day_number(date(2008, 12, 31))
 
 
 def cer_table(source: Source, options: ReadOptions) -> Table:

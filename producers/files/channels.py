@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from meterwatch.times import HOUR_US, MINUTE_US
 from producers.files.intake import Intake
-from producers.files.records import HOUR, MINUTE, changes
+from producers.files.records import changes
 from producers.files.screening import MAX_KW, standing
 from producers.files.spool import Records, join, sort_by
 
@@ -38,7 +39,7 @@ def by_meter_and_start(records: Records) -> Records:
     if ((meter[1:] > meter[:-1]) | ((meter[1:] == meter[:-1]) & (start[1:] >= start[:-1]))).all():
         return records
     since = start - start.min()
-    ticks, rest = np.divmod(since, MINUTE)
+    ticks, rest = np.divmod(since, MINUTE_US)
     if rest.any():
         return records.take(np.lexsort((start, meter)))
     return sort_by(records, (meter - meter.min()).astype(np.int64) * (ticks.max() + 1) + ticks)
@@ -71,7 +72,7 @@ def _add_up(rows: Records, firsts: np.typing.NDArray[np.bool_]) -> Records:
 
 def _to_common_length(rows: Records, intake: Intake) -> Records:
     """Where a meter's channels differ in length within an hour, sum the finer ones."""
-    firsts = changes(rows["meter"], rows["start"] // HOUR)
+    firsts = changes(rows["meter"], rows["start"] // HOUR_US)
     heads, hour = np.flatnonzero(firsts), np.cumsum(firsts) - 1
     minutes = np.where(rows["minutes"] <= 60, rows["minutes"], 0)
     longest = np.maximum.reduceat(minutes, heads)[hour]
@@ -86,7 +87,7 @@ def _to_common_length(rows: Records, intake: Intake) -> Records:
         for common in np.unique(longest[mixed & (minutes == length)]):
             part = rows.compress(mixed & (minutes == length) & (longest == common))
             part = _one_per_channel(part, intake)
-            part["start"] -= part["start"] % (int(common) * MINUTE)
+            part["start"] -= part["start"] % (int(common) * MINUTE_US)
             part["minutes"] = common
             part = part.take(np.lexsort((part["start"], part["channel"], part["meter"])))
             parts.append(_add_up(part, changes(part["meter"], part["channel"], part["start"])))

@@ -8,8 +8,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from meterwatch.errors import InputError
+from meterwatch.times import DAY_US, HOUR_US, MINUTE_US, SECOND_US
 from producers.files.intake import Intake
-from producers.files.records import DAY, HOUR, MINUTE, NO_TIME, SECOND, Mask, Times, changes
+from producers.files.records import NO_TIME, Mask, Times, changes
 from producers.files.spool import Records
 from producers.files.stamps import to_datetime
 
@@ -30,21 +31,23 @@ def to_utc(wall: Times, zone: str, *, ends: bool = False) -> Instants:
     instants = Instants(wall.copy(), np.zeros(len(wall), np.int16), np.zeros(len(wall), np.bool_))
     if zone in ("UTC", "Etc/UTC"):
         return instants
-    known = np.flatnonzero((wall > -3650 * DAY) & (wall < 80_000 * DAY))
+    known = np.flatnonzero((wall > -3650 * DAY_US) & (wall < 80_000 * DAY_US))
     plain = _unambiguous(wall[known], zone)
     instants.time[known] = plain
     odd = plain == NO_TIME
     if ends:
-        odd |= _unambiguous(wall[known] - SECOND, zone) == NO_TIME
+        odd |= _unambiguous(wall[known] - SECOND_US, zone) == NO_TIME
     rows = known[odd]
     times, which = np.unique(wall[rows], return_inverse=True)
     found = []
     for time in times.tolist():
         now = _instants(time, zone)
-        before = [instant + SECOND for instant in _instants(time - SECOND, zone)] if ends else now
+        before = (
+            [instant + SECOND_US for instant in _instants(time - SECOND_US, zone)] if ends else now
+        )
         first = (now or before or [NO_TIME])[0]
         other = next((instant for instant in now + before if instant != first), first)
-        found.append((first, (other - first) // MINUTE, bool(now) != bool(before)))
+        found.append((first, (other - first) // MINUTE_US, bool(now) != bool(before)))
     if found:
         instants.time[rows], instants.fold[rows], instants.at_skip[rows] = np.array(found)[which].T
     return instants
@@ -58,27 +61,27 @@ def _unambiguous(wall: Times, zone: str) -> Times:
 
 def _instants(wall: int, zone: str) -> list[int]:
     clock = to_datetime(wall).replace(tzinfo=ZoneInfo(zone))
-    early, late = (round(clock.replace(fold=fold).timestamp() * SECOND) for fold in (0, 1))
+    early, late = (round(clock.replace(fold=fold).timestamp() * SECOND_US) for fold in (0, 1))
     return [] if early > late else sorted({early, late})
 
 
 def to_wall(utc: Times, zone: str) -> Times:
     if zone in ("UTC", "Etc/UTC"):
         return utc
-    aware = pl.Series(np.clip(utc, -3650 * DAY, 80_000 * DAY)).cast(pl.Datetime("us", "UTC"))
+    aware = pl.Series(np.clip(utc, -3650 * DAY_US, 80_000 * DAY_US)).cast(pl.Datetime("us", "UTC"))
     return aware.dt.convert_time_zone(zone).dt.replace_time_zone(None).to_physical().to_numpy()
 
 
 def add_days(utc: Times, days: Times | int, zone: str) -> Times:
     """The same clock time, some local days later."""
-    return day_starts(to_wall(utc, zone) + days * DAY, zone)
+    return day_starts(to_wall(utc, zone) + days * DAY_US, zone)
 
 
 def day_starts(wall: Times, zone: str) -> Times:
     """Where the clocks skip midnight, the day starts an hour later."""
     time = to_utc(wall, zone).time
     skipped = time == NO_TIME
-    time[skipped] = to_utc(wall[skipped] + HOUR, zone).time
+    time[skipped] = to_utc(wall[skipped] + HOUR_US, zone).time
     return time
 
 
@@ -94,7 +97,7 @@ def unfold(records: Records) -> None:
     steps = np.sign(np.diff(records["start"], prepend=0)) * ~changes(series)
     direction = np.where(np.bincount(series, steps) < 0, -1, 1)[series[rows]]
     folded = records[rows]
-    early = folded["start"] + np.minimum(folded["fold"], 0).astype(np.int64) * MINUTE
+    early = folded["start"] + np.minimum(folded["fold"], 0).astype(np.int64) * MINUTE_US
     frame = pl.DataFrame(
         {"row": rows, "series": series[rows], "order": rows * direction, "early": early}
         | {name: folded[name] for name in ("channel", "event", "fold")}
@@ -105,10 +108,10 @@ def unfold(records: Records) -> None:
     differs = pl.col("value") != pl.col("value").first()
     second = pl.when(differs.any()).then(differs).otherwise(pl.int_range(pl.len()) > 0)
     frame = frame.with_columns(
-        late=pl.when(pl.len() > 1).then(second).over(stamp), night=pl.col("early") // (7 * DAY)
+        late=pl.when(pl.len() > 1).then(second).over(stamp), night=pl.col("early") // (7 * DAY_US)
     )
     # An end stamp that is merely doubled must not move onto an instant that another stamp has.
-    instant = pl.col("early") + pl.col("late") * pl.col("fold").abs().cast(pl.Int64) * MINUTE
+    instant = pl.col("early") + pl.col("late") * pl.col("fold").abs().cast(pl.Int64) * MINUTE_US
     for back in (True, False):
         frame = frame.with_columns(instant=instant, alike=~differs.any().over(stamp))
         taken = pl.col("fold").n_unique().over("series", "channel", "instant") > 1
@@ -123,7 +126,7 @@ def unfold(records: Records) -> None:
             False,
         )
     )
-    later = frame["late"].to_numpy() * np.abs(frame["fold"].to_numpy().astype(np.int64)) * MINUTE
+    later = frame["late"].to_numpy() * np.abs(frame["fold"].to_numpy().astype(np.int64)) * MINUTE_US
     records["start"][frame["row"].to_numpy()] = frame["early"].to_numpy() + later
 
 
@@ -137,28 +140,34 @@ def check_clock_changes(records: Records, intake: Intake) -> None:
         return
     usable = intake.of_origin(records, "wall_clock") & ~np.isnan(records["kwh"])
     # Day 3 of 1970 was a Sunday. The margins hold its small hours in any zone.
-    near = records.compress(usable & ((records["start"] - 5 * DAY // 2) % (7 * DAY) < 5 * DAY // 4))
+    near = records.compress(
+        usable & ((records["start"] - 5 * DAY_US // 2) % (7 * DAY_US) < 5 * DAY_US // 4)
+    )
     wall = to_wall(near["start"], zone)
-    night = (wall // DAY % 7 == 3) & (wall % DAY <= 5 * HOUR) & (near["minutes"] <= 60)
-    for day in np.unique(wall[night] // DAY).tolist():
-        date = to_datetime(day * DAY)
+    night = (wall // DAY_US % 7 == 3) & (wall % DAY_US <= 5 * HOUR_US) & (near["minutes"] <= 60)
+    for day in np.unique(wall[night] // DAY_US).tolist():
+        date = to_datetime(day * DAY_US)
         sunday = {(date.month, date.day - back) for back in range(7)}
         if not sunday & (_BACK | _FORWARD):
             continue
-        rows = near.compress(night & (wall // DAY == day))
+        rows = near.compress(night & (wall // DAY_US == day))
         rows = rows.take(np.lexsort([rows[name] for name in ("channel", "origin", "meter")]))
         firsts = changes(rows["meter"], rows["origin"], rows["channel"])
         series, count = np.cumsum(firsts) - 1, int(firsts.sum())
-        steps = np.where(firsts, -1, np.diff(rows["start"], prepend=0) // MINUTE)
+        steps = np.where(firsts, -1, np.diff(rows["start"], prepend=0) // MINUTE_US)
         length = rows["minutes"].astype(np.int64)
         if sunday & _BACK:
             odd = (steps == 0) & (rows["estimated"] == np.roll(rows["estimated"], 1))
             differs = np.bincount(series, odd & (rows["kwh"] != np.roll(rows["kwh"], 1))) > 0
             shows = differs & (np.bincount(series, odd * length) == 60)
         else:
-            hour = to_wall(rows["start"], zone) % DAY
-            odd = (steps == length + 60) & (hour >= 2 * HOUR) & (hour - length * MINUTE <= 3 * HOUR)
-            odd &= (hour % HOUR == 0) | (hour % HOUR == length * MINUTE)
+            hour = to_wall(rows["start"], zone) % DAY_US
+            odd = (
+                (steps == length + 60)
+                & (hour >= 2 * HOUR_US)
+                & (hour - length * MINUTE_US <= 3 * HOUR_US)
+            )
+            odd &= (hour % HOUR_US == 0) | (hour % HOUR_US == length * MINUTE_US)
             shows = np.bincount(series, odd) == 1
             shows &= np.bincount(series, ~firsts & (steps != length)) == 1
             if shows.any():
@@ -173,7 +182,7 @@ def check_clock_changes(records: Records, intake: Intake) -> None:
 
 
 def _seldom_has_gaps(records: Records, meters: NDArray[np.uint32]) -> Mask:
-    steps = np.diff(records["start"], prepend=0) // MINUTE
+    steps = np.diff(records["start"], prepend=0) // MINUTE_US
     gaps = np.bincount(records["meter"], ~changes(records["meter"]) & (steps > records["minutes"]))
     seldom: Mask = (gaps <= 1 + np.bincount(records["meter"]) // 500)[meters]
     return seldom

@@ -12,8 +12,9 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
 from meterwatch.errors import InputError
+from meterwatch.times import MINUTE_US, SECOND_US
 from producers.files.intake import Intake
-from producers.files.records import MINUTE, SECOND, Origin, new_records
+from producers.files.records import Origin, new_records
 from producers.files.sources import Source
 from producers.files.spool import Records, join
 from producers.files.text import NoReadingsError
@@ -199,7 +200,7 @@ def _to_records(readings: "array[float]", kind: _Entry, flow: str, origin: Origi
     energy = np.round(value * 10.0 ** (int(power) - 3), 9)
     return new_records(
         len(start),
-        start=start.astype(np.int64) * SECOND,
+        start=start.astype(np.int64) * SECOND_US,
         kwh=np.nan if flow == "export" else energy,
         export=np.abs(energy) if flow == "export" else np.nan,
         origin=origin.index,
@@ -222,7 +223,7 @@ def _finest(parts: list[Records], intake: Intake) -> Records:
         rest = part
         for finer, _ in kept:
             if merit(finer) < merit(part):
-                end = rest["start"] + rest["minutes"].astype(np.int64) * MINUTE
+                end = rest["start"] + rest["minutes"].astype(np.int64) * MINUTE_US
                 covered = (end > finer["start"].min()) & (rest["start"] <= finer["start"].max())
                 intake.report_records(rest, covered, "passed over, as finer readings cover it")
                 rest = rest.compress(~covered)

@@ -10,17 +10,18 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 import polars as pl
 
+from meterwatch.times import DAY_US, SECOND_US
 from producers.files.appliances import appliance_of
 from producers.files.delimited import delimited_table
 from producers.files.formats import HOUSE_FILE
 from producers.files.intake import Intake
-from producers.files.records import DAY, SECOND, Origin
+from producers.files.records import Origin
 from producers.files.sources import Source
 from producers.files.spool import Records, Spool
 from producers.files.text import first_lines, lines
 
 # The channels are not read at the same moments. A sample stands for this long at most.
-HOLD = 20 * SECOND
+HOLD = 20 * SECOND_US
 _SAMPLE = np.dtype([("start", "i8"), ("watts", "f4"), ("channel", "u4")])
 
 
@@ -65,7 +66,7 @@ def house_frames(house: House, intake: Intake) -> Iterator[tuple[int, pl.DataFra
     wanted = sorted({number for numbers in columns.values() for number in numbers})
     kind = "UK-DALE" if "aggregate" in house.labels.values() else "REDD"
     meter = intake.meter(intake.options.meter_id or _name(house, kind))
-    with closing(Spool(lambda samples: samples["start"] // DAY)) as spool:
+    with closing(Spool(lambda samples: samples["start"] // DAY_US)) as spool:
         for number in wanted:
             for samples in _samples(house.channels[number], number, kind, intake):
                 spool.add(samples)
@@ -108,6 +109,6 @@ def _samples(source: Source, number: int, kind: str, intake: Intake) -> Iterator
         lost = chunk["line"].to_numpy()[~usable]
         intake.report(origin, "left out, as not a time and watts", lost)
         samples = np.empty(int(usable.sum()), _SAMPLE)
-        samples["start"] = np.rint(time[usable] * SECOND)
+        samples["start"] = np.rint(time[usable] * SECOND_US)
         samples["watts"], samples["channel"] = watts[usable], number
         yield samples

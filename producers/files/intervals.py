@@ -21,6 +21,7 @@ from meterwatch.errors import InputError
 from meterwatch.messages import EVENTS
 from meterwatch.progress import progress
 from meterwatch.readings import frame_schema
+from meterwatch.times import DAY_US, MINUTE_US
 from producers.files import registers
 from producers.files.account import Totals, tell, warn_of_losses
 from producers.files.cer import cer_table
@@ -33,7 +34,6 @@ from producers.files.long import IntervalRows
 from producers.files.nem12 import nem12_records
 from producers.files.options import ReadOptions
 from producers.files.power import is_power_table
-from producers.files.records import DAY, MINUTE
 from producers.files.screening import BAD_LENGTH, screen, split_net
 from producers.files.sources import Source, find_sources
 from producers.files.spool import Keys, Records, Spool, ahead, join, sort_by
@@ -178,8 +178,8 @@ def _keys(order: Order, abreast: int, records: Records) -> Keys:
     if order == "meter":
         return records["meter"].astype(np.int64)
     if order == "time":
-        return np.asarray(records["start"] // (5 * MINUTE))
-    spell = np.clip(records["start"] // (4 * DAY), 0, 16_383)
+        return np.asarray(records["start"] // (5 * MINUTE_US))
+    spell = np.clip(records["start"] // (4 * DAY_US), 0, 16_383)
     return np.asarray((records["meter"] // abreast).astype(np.int64) * 16_384 + spell)
 
 
@@ -215,7 +215,7 @@ def _settle(records: Records, intake: Intake) -> Records:
     if (ends := reading & ~cumulative & intake.of_origin(records, "ends")).any():
         days = ends & (records["minutes"] == 1440)
         records["start"][days] = add_days(records["start"][days], -1, intake.options.timezone)
-        records["start"] -= (ends & ~days) * records["minutes"].astype(np.int64) * MINUTE
+        records["start"] -= (ends & ~days) * records["minutes"].astype(np.int64) * MINUTE_US
     if (power := records["mean_power"]).any():
         for name in ("kwh", "export"):
             records[name][power] = np.round(records[name] * records["minutes"] / 60, 9)[power]

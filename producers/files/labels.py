@@ -7,11 +7,12 @@ from tempfile import TemporaryDirectory
 import polars as pl
 
 from meterwatch.errors import InputError
+from meterwatch.times import DAY_US
 from producers.files import layout, names
 from producers.files.formats import format_of, tables_of
 from producers.files.intake import Intake
 from producers.files.options import ReadOptions
-from producers.files.records import DAY, NO_TIME, Origin
+from producers.files.records import NO_TIME, Origin
 from producers.files.sources import find_sources
 from producers.files.stamps import find_date_order, needs_date_order, parse_stamps
 from producers.files.tables import Table
@@ -93,7 +94,7 @@ def parse_dates(column: pl.Series, options: ReadOptions, source: str) -> pl.Seri
     unread = column.filter(pl.Series(time == NO_TIME)).drop_nulls()
     if len(unread):
         raise InputError(f"{source}: {unread[0]!r} is not a date such as 2024-03-31")
-    days = pl.Series(column.name, time // DAY).set(column.is_null(), None)
+    days = pl.Series(column.name, time // DAY_US).set(column.is_null(), None)
     return days.cast(pl.Int32).cast(pl.Date)
 
 

@@ -5,8 +5,9 @@ from numpy.typing import NDArray
 
 from meterwatch.errors import InputError
 from meterwatch.messages import MINUTES
+from meterwatch.times import MINUTE_US
 from producers.files.intake import Intake
-from producers.files.records import MINUTE, Mask, Times, changes, fill_forward
+from producers.files.records import Mask, Times, changes, fill_forward
 from producers.files.spool import Records
 
 # So many equal steps in a row are a length of their own, and not a string of gaps.
@@ -52,7 +53,7 @@ def _lengths(meter: NDArray[np.uint32], time: Times, eager: bool) -> tuple[Times
     """
     firsts = changes(meter)
     lasts = np.roll(firsts, -1)
-    steps = np.clip((np.diff(time, append=time[-1]) + MINUTE // 2) // MINUTE, 1, 32_767)
+    steps = np.clip((np.diff(time, append=time[-1]) + MINUTE_US // 2) // MINUTE_US, 1, 32_767)
     steps[np.abs(steps - 1440) == 60] = 1440
     steps[lasts] = 0
 

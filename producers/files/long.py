@@ -7,19 +7,12 @@ import numpy as np
 import polars as pl
 
 from meterwatch.errors import InputError
+from meterwatch.times import MINUTE_US, SECOND_US
 from producers.files import layout, names
 from producers.files.clocks import add_days
 from producers.files.intake import Intake
 from producers.files.marks import ROLES, UNKNOWN_EVENT, Marks, per_text
-from producers.files.records import (
-    MINUTE,
-    NO_TIME,
-    SECOND,
-    Floats,
-    Mask,
-    Times,
-    new_records,
-)
+from producers.files.records import NO_TIME, Floats, Mask, Times, new_records
 from producers.files.rows import Rows
 from producers.files.spool import Records, join, sort_by
 from producers.files.tables import Table
@@ -87,8 +80,10 @@ class IntervalRows(Rows):
         moments = self.timeline.read(chunk, ~(np.abs(use) > 0) & ~(np.abs(export) > 0))
         if self.origin.ends:
             # An end may be given as the interval's last second or minute, as in 23:59.
-            short = -moments.time % (5 * MINUTE)
-            moments.time[:] += short * np.isin(short, (SECOND, MINUTE)) * (moments.time != NO_TIME)
+            short = -moments.time % (5 * MINUTE_US)
+            moments.time[:] += (
+                short * np.isin(short, (SECOND_US, MINUTE_US)) * (moments.time != NO_TIME)
+            )
         meters = self.meters(chunk)
         usable = self.screen(chunk, moments.time, meters, moments.filler)
         records = new_records(
@@ -144,7 +139,7 @@ class IntervalRows(Rows):
         days = (records["minutes"] == 1440) & (nth > 0)
         zone = self.intake.options.timezone
         records["start"][days] = add_days(records["start"][days], nth[days], zone)
-        records["start"] += nth * ~days * records["minutes"] * MINUTE
+        records["start"] += nth * ~days * records["minutes"] * MINUTE_US
 
     def _sort_into_channels(self, chunk: pl.DataFrame, records: Records, rows: Mask) -> Mask | bool:
         if self.marks.channel is None:

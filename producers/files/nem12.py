@@ -10,10 +10,11 @@ import numpy as np
 import polars as pl
 
 from meterwatch.errors import InputError
+from meterwatch.times import DAY_US, HOUR_US, MINUTE_US, day_number
 from producers.files.delimited import SEPARATORS, split
 from producers.files.intake import Intake
 from producers.files.numbers import Numbers
-from producers.files.records import DAY, HOUR, MINUTE, Origin, new_records
+from producers.files.records import Origin, new_records
 from producers.files.sources import Source
 from producers.files.spool import Records
 from producers.files.text import lines
@@ -164,7 +165,7 @@ def _channel(
 
 @lru_cache(maxsize=4096)
 def _midnight(text: str) -> int:
-    return (date.fromisoformat(text.strip()) - date(1970, 1, 1)).days * DAY
+    return day_number(date.fromisoformat(text.strip())) * DAY_US
 
 
 def _grade_of(flag: str) -> int:
@@ -184,7 +185,7 @@ def _day(
             f"values a day, but this day holds {end - 2}"
         )
     try:
-        midnight = _midnight(fields[1]) - channel.offset_hours * HOUR
+        midnight = _midnight(fields[1]) - channel.offset_hours * HOUR_US
     except ValueError:
         raise InputError(f"{origin.at(line)}: {fields[1]!r} is not a date as YYYYMMDD") from None
     grades = bytearray([_grade_of("".join(fields[end : end + 1]))]) * count
@@ -229,7 +230,7 @@ def _to_records(days: list[_Day], origin: Origin, numbers: Numbers) -> Records:
     )
     records = of_days.take(np.repeat(np.arange(len(days)), counts))
     slot = np.arange(len(records)) - np.repeat(np.cumsum(counts) - counts, counts)
-    records["start"] += slot * records["minutes"] * MINUTE
+    records["start"] += slot * records["minutes"] * MINUTE_US
     text = pl.Series([value for day in days for value in day.values], dtype=pl.String)
     values = numbers.read(text, pl.Series(records["line"]))
     values /= np.repeat([day.channel.unit.per_kilo for day in days], counts)

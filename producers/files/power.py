@@ -13,16 +13,19 @@ import numpy as np
 import polars as pl
 
 from meterwatch.errors import InputError
+from meterwatch.power_messages import APPLIANCES
 from meterwatch.progress import progress
+from meterwatch.text import counted
+from meterwatch.times import DAY_US, HOUR_US, SECOND_US
 from producers.files import layout, names
-from producers.files.account import count, span, tell, warn_of_losses
-from producers.files.appliances import APPLIANCES, appliance_of, refit_appliance
+from producers.files.account import span, tell, warn_of_losses
+from producers.files.appliances import appliance_of, refit_appliance
 from producers.files.clocks import unfold
 from producers.files.formats import format_of, tables_of
 from producers.files.houses import find_houses, house_frames
 from producers.files.intake import Intake
 from producers.files.options import ReadOptions
-from producers.files.records import DAY, HOUR, NO_TIME, SECOND, changes, new_records
+from producers.files.records import NO_TIME, changes, new_records
 from producers.files.rows import Rows
 from producers.files.sources import find_sources
 from producers.files.spool import Keys, Records, Spool, ahead, sort_by
@@ -71,7 +74,7 @@ def is_power_table(table: Table, options: ReadOptions) -> bool:
         return "watts" in keys
     time = rows.timeline.read(sample, np.ones(sample.height, np.bool_)).time
     steps = np.diff(np.unique(time[time != NO_TIME]))
-    return bool(np.median(steps) < 60 * SECOND) if len(steps) else {"watts", "start"} <= keys
+    return bool(np.median(steps) < 60 * SECOND_US) if len(steps) else {"watts", "start"} <= keys
 
 
 def read_power(paths: Sequence[Path], options: ReadOptions) -> Iterator[pl.DataFrame]:
@@ -166,7 +169,7 @@ def _parse_table(table: Table, intake: Intake) -> Iterator[Records]:
         seconds = np.nan_to_num(seconds).clip(0, 32_767).astype(np.int64)
         if "nth" in chunk.columns:
             seconds[chunk["nth"].is_not_null().to_numpy() & (seconds == 0)] = 3
-            start += chunk["nth"].fill_null(0).to_numpy() * seconds * SECOND
+            start += chunk["nth"].fill_null(0).to_numpy() * seconds * SECOND_US
         if moments.fold.any():
             order = np.argsort(meters, kind="stable")
             folded = new_records(chunk.height, start=start, meter=meters, fold=moments.fold)[order]
@@ -178,13 +181,13 @@ def _parse_table(table: Table, intake: Intake) -> Iterator[Records]:
 
 
 def _by_meter(samples: Records) -> Keys:
-    day = np.clip(samples["start"] // DAY, 0, 100_000)
+    day = np.clip(samples["start"] // DAY_US, 0, 100_000)
     keys: Keys = samples["meter"].astype(np.int64) << 17 | day
     return keys
 
 
 def _by_time(samples: Records) -> Keys:
-    keys: Keys = samples["start"] // (60 * SECOND)
+    keys: Keys = samples["start"] // (60 * SECOND_US)
     return keys
 
 
@@ -207,7 +210,7 @@ def _frames(chunks: Iterator[Records], intake: Intake) -> Iterator[pl.DataFrame]
                 samples = sort_by(samples, samples["meter"])
                 times += [int(samples["start"].min()), int(samples["start"].max())]
                 for own in np.split(samples, np.flatnonzero(changes(samples["meter"]))[1:]):
-                    steps = (np.diff(own["start"]) + SECOND // 2) // SECOND
+                    steps = (np.diff(own["start"]) + SECOND_US // 2) // SECOND_US
                     meter = int(own["meter"][0])
                     spacing[meter] += np.bincount(steps[steps < 60].clip(max=10), minlength=11)
                     watt_sums[meter] += float(np.nansum(own["watts"], dtype=np.float64))
@@ -216,9 +219,13 @@ def _frames(chunks: Iterator[Records], intake: Intake) -> Iterator[pl.DataFrame]
         for meter, counts in spacing.items():
             if counts[1:].any():
                 seconds[meter] = 1 + np.searchsorted(np.cumsum(counts[1:]), counts[1:].sum() / 2)
-        parts = [f"{count(ordered.rows, 'power reading')} of {count(len(spacing), 'meter')}"]
+        parts = [f"{counted(ordered.rows, 'power reading')} of {counted(len(spacing), 'meter')}"]
         if times:
-            kwh = sum(total * seconds[meter] for meter, total in watt_sums.items()) * SECOND / HOUR
+            kwh = (
+                sum(total * seconds[meter] for meter, total in watt_sums.items())
+                * SECOND_US
+                / HOUR_US
+            )
             steps_seen = " and ".join(map(str, sorted(set(seconds[list(spacing)].tolist()))))
             parts += [span(times), f"every {steps_seen} seconds", f"{kwh / 1000:,.3f} kWh"]
         columns = [name for name in _COLUMNS if name in labelled]

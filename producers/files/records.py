@@ -8,10 +8,6 @@ from numpy.typing import NDArray
 
 from producers.files.spool import Records
 
-SECOND = 1_000_000
-MINUTE = 60 * SECOND
-HOUR = 60 * MINUTE
-DAY = 24 * HOUR
 NO_TIME = np.iinfo(np.int64).min
 
 Times = NDArray[np.int64]  # microseconds since 1970

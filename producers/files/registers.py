@@ -4,9 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meterwatch.errors import InputError
+from meterwatch.times import MINUTE_US
 from producers.files.clocks import add_days
 from producers.files.intake import Intake
-from producers.files.records import MINUTE, Floats, Mask, changes, fill_forward
+from producers.files.records import Floats, Mask, changes, fill_forward
 from producers.files.spool import Records, join
 
 # Energy over a longer gap says nothing about any one interval.
@@ -88,7 +89,7 @@ def _glitches(total: Floats, firsts: Mask) -> Mask:
 def _differences(readings: Records, name: str, intake: Intake) -> Records:
     continues = np.flatnonzero(~changes(readings["meter"], readings["channel"]))
     rows, following = readings.take(continues - 1), readings.take(continues)
-    minutes = (following["start"] - rows["start"]) / MINUTE
+    minutes = (following["start"] - rows["start"]) / MINUTE_US
     count = np.maximum(np.rint(minutes / np.maximum(rows["minutes"], 1)), 1).astype(np.int64)
     energy = following[name] - rows[name]
     broken = (energy < 0) | (energy > intake.options.max_kw * minutes / 60)
@@ -106,5 +107,5 @@ def _differences(readings: Records, name: str, intake: Intake) -> Records:
     nth: NDArray[np.int64] = np.arange(len(rows)) - np.repeat(np.cumsum(count) - count, count)
     days = (rows["minutes"] == 1440) & (nth > 0)
     rows["start"][days] = add_days(rows["start"][days], nth[days], intake.options.timezone)
-    rows["start"] += nth * ~days * rows["minutes"] * MINUTE
+    rows["start"] += nth * ~days * rows["minutes"] * MINUTE_US
     return rows

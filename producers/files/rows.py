@@ -47,8 +47,8 @@ class Rows:
             lines, undated = chunk["line"].to_numpy()[lost], time[lost] == NO_TIME
             self.intake.report(self.origin, "left out for lack of a date and time", lines[undated])
             self.intake.report(self.origin, "left out for lack of a meter id", lines[~undated])
-        self.usable += int(usable.sum())
-        self.rows += int(usable.sum()) + len(lost)
+        count = np.count_nonzero(usable)
+        self.usable, self.rows = self.usable + int(count), self.rows + int(count) + len(lost)
         return usable
 
     def check_usable(self, numbers: int) -> None:

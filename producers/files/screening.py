@@ -7,9 +7,10 @@ import numpy as np
 from meterwatch.errors import InputError
 from meterwatch.limits import FIRST_YEAR, MAX_AHEAD_SECONDS
 from meterwatch.messages import MINUTES
+from meterwatch.times import DAY_US, MINUTE_US, SECOND_US
 from producers.files.clocks import to_wall
 from producers.files.intake import Intake
-from producers.files.records import DAY, MINUTE, SECOND, Mask, Times, changes
+from producers.files.records import Mask, Times, changes
 from producers.files.spool import Records
 
 # No supply point draws this much, so a value beyond it is an error code under any `max_kw`.
@@ -51,7 +52,7 @@ def screen(records: Records, intake: Intake) -> None:
     valued = ~(np.isnan(kwh) & np.isnan(export))
     high = np.fmax(kwh, export)
     zone = intake.options.timezone
-    last = int(time.time() + MAX_AHEAD_SECONDS) * SECOND
+    last = int(time.time() + MAX_AHEAD_SECONDS) * SECOND_US
     faults = {
         BAD_LENGTH: ~np.isin(minutes, MINUTES, kind="table"),
         f"rejected as before {FIRST_YEAR} or in the future": (start < _FIRST) | (start > last),
@@ -72,14 +73,14 @@ def screen(records: Records, intake: Intake) -> None:
     what = f"above {max_kw:,g} kW, which detection rejects unless the setting max_kw is raised"
     intake.report_records(records, kept & (high > minutes * (max_kw / 60)), what)
     if (daily := kept & (minutes == 1440)).any():
-        daily[daily] = to_wall(start[daily], zone) % DAY > 60 * MINUTE
+        daily[daily] = to_wall(start[daily], zone) % DAY_US > 60 * MINUTE_US
         what = f"for a day that does not start at midnight in {zone}: detection needs --timezone"
         intake.report_records(records, daily, what)
 
 
 def _off_grid(start: Times, minutes: Times, zone: str) -> Mask:
     # Hours may start on any half hour.
-    grid = np.clip(minutes, 1, 30) * MINUTE
+    grid = np.clip(minutes, 1, 30) * MINUTE_US
     # numpy divides by one number many times faster than by an array.
     step = grid[0] if (grid == grid[0]).all() else grid
     off: Mask = (start // step * step != start) & (minutes != 1440)

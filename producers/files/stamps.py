@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,8 +10,9 @@ import numpy as np
 import polars as pl
 
 from meterwatch.errors import InputError
+from meterwatch.times import DAY_US, EPOCH, HOUR_US, MINUTE_US, SECOND_US, day_number
 from producers.files.options import DateOrder
-from producers.files.records import DAY, HOUR, MINUTE, NO_TIME, SECOND, Mask, Times
+from producers.files.records import NO_TIME, Mask, Times
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _OFFSETS = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "mez": 1, "mesz": 2}
@@ -31,7 +32,6 @@ _PLAIN = re.compile(
     r"(Z|[-+]\d\d:?\d\d)?"
 )
 _DAY_AND_MONTH = r"^\W*(?:[A-Za-z]+,? )?(\d\d?)([-/. ]) ?(\d\d?)[-/. ] ?(\d{4}|\d\d)(?:\D|$)"
-_EPOCH = date(1970, 1, 1).toordinal()
 _EXCEL_EPOCH = 25_569  # 1970, in a spreadsheet's days
 
 
@@ -53,13 +53,13 @@ def parse_clock(text: str) -> Clock | None:
         return None
     hours, minutes, seconds, fraction, half, zone, sign, zone_hours, zone_minutes = match.groups()
     hour = int(hours) % 12 + 12 * (half == "p") if half else int(hours)
-    time = hour * HOUR + int(minutes or 0) * MINUTE + int(seconds or 0) * SECOND
+    time = hour * HOUR_US + int(minutes or 0) * MINUTE_US + int(seconds or 0) * SECOND_US
     time += int((fraction or "")[:6].ljust(6, "0"))
-    if time > DAY or max(minutes or "", seconds or "") > "59" or (zone and zone not in _OFFSETS):
+    if time > DAY_US or max(minutes or "", seconds or "") > "59" or (zone and zone not in _OFFSETS):
         return None
-    offset = _OFFSETS[zone] * HOUR if zone else None
+    offset = _OFFSETS[zone] * HOUR_US if zone else None
     if sign:
-        offset = int(f"{sign}1") * (int(zone_hours) * HOUR + int(zone_minutes or 0) * MINUTE)
+        offset = int(f"{sign}1") * (int(zone_hours) * HOUR_US + int(zone_minutes or 0) * MINUTE_US)
     return Clock(time, offset)
 
 
@@ -67,7 +67,7 @@ def parse_time_of_day(text: str) -> Clock | None:
     """A cell that holds a time alone, in any form that a spreadsheet gives it."""
     text = re.sub(r"^1900-01-01 00", "24", re.sub(r"^1899-12-3\d ", "", _tidy(text)))
     if re.fullmatch(r"0?[.,]\d{3,}|0[.,]\d|0[.,][27]5", text):
-        return Clock(round(float(text.replace(",", ".")) * 86_400) * SECOND, None)
+        return Clock(round(float(text.replace(",", ".")) * 86_400) * SECOND_US, None)
     if match := _RANGE.fullmatch(text):
         text = match[1]
     return parse_clock(text.zfill(4) if text.isdigit() else text)
@@ -86,7 +86,7 @@ def _midnight(first: str, second: str, third: str, order: DateOrder | None) -> i
         month = _MONTHS.index(part["m"][:3]) + 1 if part["m"].isalpha() else int(part["m"])
         year = int(part["y"])
         year += 0 if len(part["y"]) > 2 else 1900 if year >= 90 else 2000
-        return (date(year, month, int(part["d"])).toordinal() - _EPOCH) * DAY
+        return day_number(date(year, month, int(part["d"]))) * DAY_US
     except ValueError:
         return None
 
@@ -99,13 +99,13 @@ def _parse(text: str, order: DateOrder | None) -> tuple[int, bool, bool, bool]:
     text = _tidy(text[:80])
     if re.fullmatch(r"[3-7]\d{4}([.,]\d+)?", text):
         seconds = round((float(text.replace(",", ".")) - _EXCEL_EPOCH) * 86_400)
-        return seconds * SECOND, False, True, False
+        return seconds * SECOND_US, False, True, False
     if match := _DATE.fullmatch(text):
         midnight = _midnight(*(match.group(1, 3, 4) if match[1] else match.group(5, 6, 7)), order)
         clock = parse_clock(match[8]) if match[8] else Clock(0, None)
         if midnight is not None and clock:
             time = midnight + clock.time - (clock.offset or 0)
-            return time, clock.offset is not None, bool(match[8]), clock.time == DAY
+            return time, clock.offset is not None, bool(match[8]), clock.time == DAY_US
     return NO_TIME, False, False, False
 
 
@@ -159,10 +159,10 @@ def _parse_in_bulk(text: pl.Series, order: DateOrder | None) -> tuple[pl.Series,
         parsed = text.str.to_datetime(form, time_unit="us", strict=False, cache=not fixed)
         time = parsed.dt.epoch("us")
         # A two-digit year would pass as one of the first century.
-        return time.set(time < -50 * 365 * DAY, None), form.endswith(("Z", "z"))
+        return time.set(time < -50 * 365 * DAY_US, None), form.endswith(("Z", "z"))
     # Unix times up to 2033 start with 1 or, before 2001, have a digit less. Dates start with 20.
     if match := re.fullmatch(r"([6-9]\d{8}|1[0-8]\d{8})((?:\d{3}){0,3})(\.\d*)?", first):
-        number = text.cast(pl.Float64, strict=False) * (SECOND / 10 ** len(match[2]))
+        number = text.cast(pl.Float64, strict=False) * (SECOND_US / 10 ** len(match[2]))
         return number.round().cast(pl.Int64, strict=False), True
     return pl.repeat(None, len(text), dtype=pl.Int64, eager=True), False
 
@@ -205,5 +205,5 @@ def written_other_way(text: str, order: DateOrder | None) -> bool:
 
 
 def to_datetime(time: int) -> datetime:
-    limited = min(max(int(time), -700_000 * DAY), 2_900_000 * DAY)
-    return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=limited)
+    limited = min(max(int(time), -700_000 * DAY_US), 2_900_000 * DAY_US)
+    return EPOCH + timedelta(microseconds=limited)

@@ -7,10 +7,11 @@ from typing import Literal
 import polars as pl
 
 from meterwatch.errors import InputError
+from meterwatch.times import DAY_US
 from producers.files import names
 from producers.files.layout import listed, named_columns
 from producers.files.options import ReadOptions
-from producers.files.records import DAY, NO_TIME
+from producers.files.records import NO_TIME
 from producers.files.stamps import parse_stamps, parse_time_of_day
 from producers.files.tables import Table
 from producers.files.text import NoReadingsError
@@ -102,7 +103,7 @@ def _shape(table: Table, index: int, chosen: bool) -> Shape | None:
         stamps = parse_stamps(column, order)
         read = stamps.time != NO_TIME
         if read.sum() * 2 >= len(texts):
-            return "stamp" if (stamps.utc | (stamps.time % DAY != 0))[read].any() else "date"
+            return "stamp" if (stamps.utc | (stamps.time % DAY_US != 0))[read].any() else "date"
     return None
 
 

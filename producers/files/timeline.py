@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 from meterwatch.errors import InputError
 from meterwatch.messages import MINUTES
+from meterwatch.times import DAY_US, HOUR_US, MINUTE_US
 from producers.files import names
 from producers.files.clocks import FIXED_CLOCK, day_starts, to_utc
 from producers.files.layout import publisher_of
 from producers.files.options import ReadOptions
-from producers.files.records import DAY, HOUR, MINUTE, NO_TIME, Mask, Origin, Times
+from producers.files.records import NO_TIME, Mask, Origin, Times
 from producers.files.stamps import (
     Stamps,
     distinct,
@@ -116,8 +117,8 @@ class Timeline:
         offset = np.array([(clock and clock.offset) or 0 for clock in clocks], np.int64)[codes]
         utc = np.array([bool(clock and clock.offset is not None) for clock in clocks], bool)[codes]
         read = (time >= 0) & (stamps.time != NO_TIME)
-        whole = np.where(read, stamps.time // DAY * DAY + time - offset, NO_TIME)
-        return Stamps(whole, utc | stamps.utc, read, time == DAY)
+        whole = np.where(read, stamps.time // DAY_US * DAY_US + time - offset, NO_TIME)
+        return Stamps(whole, utc | stamps.utc, read, time == DAY_US)
 
     def _check_order(self, chunk: pl.DataFrame, unread: Mask) -> None:
         if not unread.any():
@@ -135,11 +136,11 @@ class Timeline:
     def _lengths(self, start: Stamps, end: Stamps) -> Times:
         """0 where an end is wrong or a clock change is in the way: the spacing will tell."""
         read = (start.time != NO_TIME) & (end.time != NO_TIME) & (start.utc == end.utc)
-        span = np.where(read, (end.time - start.time + MINUTE // 2) // MINUTE, 0)
+        span = np.where(read, (end.time - start.time + MINUTE_US // 2) // MINUTE_US, 0)
         # Some label the repeated hour's first interval with the time at which the clocks went back.
         back = np.flatnonzero(read & ~start.utc & (span < 0) & np.isin(span + 60, MINUTES))
         back = back[to_utc(start.time[back], self.zone).fold == 0]
-        start.time[back[to_utc(start.time[back] - HOUR, self.zone).fold != 0]] -= HOUR
+        start.time[back[to_utc(start.time[back] - HOUR_US, self.zone).fold != 0]] -= HOUR_US
         span += 1440 * (span < -60)
         span += np.isin(span + 1, MINUTES)  # as in 00:00 to 00:59
         span[np.isin(span, (1380, 1500))] = 1440
@@ -196,13 +197,13 @@ class Timeline:
         read = (number > 0) & (days.time != NO_TIME)
         dates, which = np.unique(np.where(read, days.time, 0), return_inverse=True)
         midnight = day_starts(dates, self.zone)
-        day = day_starts(dates + DAY, self.zone) - midnight
-        reach = np.array([last.get(date, 0) for date in dates.tolist()]) * length * MINUTE
-        runs_on = np.where(day > DAY, reach > DAY, (day < DAY) & (reach <= day))[which]
-        elapsed = number * length * MINUTE
-        beyond = read & (elapsed > np.where(runs_on, day[which], DAY))
-        clock_hour = beyond & ~empty & (elapsed <= DAY + HOUR)
-        for row in np.flatnonzero(clock_hour & (days.time // DAY % 7 == 3))[:1].tolist():
+        day = day_starts(dates + DAY_US, self.zone) - midnight
+        reach = np.array([last.get(date, 0) for date in dates.tolist()]) * length * MINUTE_US
+        runs_on = np.where(day > DAY_US, reach > DAY_US, (day < DAY_US) & (reach <= day))[which]
+        elapsed = number * length * MINUTE_US
+        beyond = read & (elapsed > np.where(runs_on, day[which], DAY_US))
+        clock_hour = beyond & ~empty & (elapsed <= DAY_US + HOUR_US)
+        for row in np.flatnonzero(clock_hour & (days.time // DAY_US % 7 == 3))[:1].tolist():
             raise InputError(
                 f"{self.origin.at(chunk['line'][row])}: a day has 25 hours, which it does not in "
                 f"{self.zone}; give --timezone with the meters' zone"

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-DAY_US = 86_400_000_000
+from meterwatch.times import DAY_US
+
 MOST_STAMPS = 50_000
 
 _zones = cache(available_timezones)

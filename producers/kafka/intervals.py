@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
 import msgspec
@@ -13,13 +13,12 @@ from numpy.typing import NDArray
 from meterwatch.limits import is_valid_id
 from meterwatch.messages import EVENTS, MINUTES, IntervalReading
 from meterwatch.readings import Readings
-from producers.kafka.days import DAY_US, plain_days
+from meterwatch.times import DAY_US, EPOCH, MINUTE_US
+from producers.kafka.days import plain_days
 from producers.kafka.sender import Message
 
-MINUTE_US = 60_000_000
 # A week of 5-minute readings with exports is under 100 KB, well within the message limit.
 WEEK_US = 7 * DAY_US
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # JSON has no infinity and RFC 3339 no year past 9999. The nearest values are rejected alike.
 LARGEST = sys.float_info.max
 FIRST_US, LAST_US = -62_135_596_800_000_000, 253_402_300_799_000_000

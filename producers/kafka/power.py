@@ -8,10 +8,9 @@ import numpy as np
 import polars as pl
 
 from meterwatch.power_messages import PowerReading
-from producers.kafka.intervals import EPOCH, FIRST_US, LARGEST, LAST_US
+from meterwatch.times import EPOCH, HOUR_US, SECOND_US
+from producers.kafka.intervals import FIRST_US, LARGEST, LAST_US
 from producers.kafka.sender import Message
-
-HOUR_US = 3_600_000_000
 
 
 def power_messages(frame: pl.DataFrame) -> Iterator[Message]:
@@ -29,7 +28,7 @@ def power_messages(frame: pl.DataFrame) -> Iterator[Message]:
     ).sort("meter_id", maintain_order=True)
     run = pl.struct("meter_id", "seconds", hour=start // HOUR_US).rle_id()
     continues = (
-        (run.diff() == 0) & (start.diff() == seconds * 1_000_000) & seconds.is_between(1, 10)
+        (run.diff() == 0) & (start.diff() == seconds * SECOND_US) & seconds.is_between(1, 10)
     )
     first = np.flatnonzero(~frame.select(continues.fill_null(False)).to_series().to_numpy())
     heads = frame[first].select("meter_id", "start", "seconds", low=first)

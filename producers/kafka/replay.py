@@ -8,7 +8,7 @@ from datetime import timedelta
 
 import polars as pl
 
-from producers.kafka.days import DAY_US
+from meterwatch.times import DAY_US
 from producers.kafka.sender import Message, Sender
 
 TICK_SECONDS = 0.25

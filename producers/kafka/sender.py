@@ -14,6 +14,7 @@ from kafka.producer.future import FutureRecordMetadata
 
 from meterwatch.errors import ServiceError
 from meterwatch.settings.kafka import KafkaSettings
+from meterwatch.text import counted
 from meterwatch.topics import Topics
 from producers.kafka.client import connect, one_line
 from producers.kafka.topics import ensure_topics
@@ -37,8 +38,7 @@ class Sent:
 
     def __str__(self) -> str:
         readings, events, messages = (
-            f"{count:,} {name.removesuffix('s') if count == 1 else name}"
-            for name, count in vars(self).items()
+            counted(count, name.removesuffix("s")) for name, count in vars(self).items()
         )
         return f"{readings}{f' and {events}' if self.events else ''} in {messages}"
 

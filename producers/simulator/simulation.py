@@ -10,12 +10,11 @@ import numpy as np
 import polars as pl
 
 from meterwatch.readings import frame_schema
+from meterwatch.times import DAY_US, SECOND_US, day_number
 from producers.simulator.dice import Dice, Floats, Integers
 from producers.simulator.events import PATTERNS, Placed, Planted, as_metered, place_events
 from producers.simulator.loads import appliance_watts, total_watts
 
-EPOCH = date(1970, 1, 1)
-DAY_US = 86_400_000_000
 FRAME_ROWS = 500_000
 POWER_SECONDS = 3
 
@@ -100,7 +99,7 @@ class Simulation:
 
     def _keys(self, meters: range, days: range, steps: int) -> pl.DataFrame:
         ids = pl.Series([self.meter_id(number) for number in meters], dtype=pl.String)
-        first_us = round(self.start_of(days.start).timestamp()) * 1_000_000
+        first_us = round(self.start_of(days.start).timestamp()) * SECOND_US
         start = first_us + np.arange(len(days) * steps) * (DAY_US // steps)
         return pl.DataFrame(
             {
@@ -131,7 +130,7 @@ class Simulation:
 
     @property
     def _first(self) -> int:
-        return (self.first_day - EPOCH).days
+        return day_number(self.first_day)
 
     @property
     def _world(self) -> Dice:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.calendar import END_DAY, calendar_of, day_number
+from detectors.calendar import END_DAY, calendar_of
 from detectors.days import YEAR
 from detectors.episodes import EXPIRED, LOG, MOST_STEPS, STEP
 from detectors.faults import tensor as fault_tensor
@@ -18,6 +18,7 @@ from meterwatch.limits import is_valid_id
 from meterwatch.messages import KINDS, Alert
 from meterwatch.readings import Outcome, Readings
 from meterwatch.settings.detection import DetectionSettings
+from meterwatch.times import day_number
 from streams.engine.events import FORGET, close_all
 from streams.engine.fleet import Fleet
 from streams.engine.judging import RULES, judge

@@ -10,6 +10,7 @@ from detectors.codes import code_of, export_step_of
 from meterwatch.compiled import lean_kernel
 from meterwatch.limits import MAX_AHEAD_SECONDS
 from meterwatch.readings import Outcome, Readings
+from meterwatch.times import SECOND_US
 from streams.engine.state import (
     ENTRY,
     ESTIMATED,
@@ -19,7 +20,6 @@ from streams.engine.state import (
     POSITIONS,
 )
 
-_MICRO = 1_000_000
 STEP_SECONDS = HALF_HOUR // POSITIONS
 
 ACCEPTED, MISSING, DUPLICATE, REVISED, EVENT, LATE = (int(o) for o in list(Outcome)[:6])
@@ -74,11 +74,11 @@ def _check(
 ) -> None:
     day = FIRST_DAY
     for i in range(len(entries)):
-        entry, minutes, start = entries[i], lengths[i], start_us[i] // _MICRO
+        entry, minutes, start = entries[i], lengths[i], start_us[i] // SECOND_US
         if not midnight[FIRST_DAY] <= start < midnight[END_DAY]:
             outcomes[i] = _OUT_OF_RANGE
             continue
-        if start_us[i] - MAX_AHEAD_SECONDS * _MICRO > received_us[min(i, len(received_us) - 1)]:
+        if start_us[i] - MAX_AHEAD_SECONDS * SECOND_US > received_us[min(i, len(received_us) - 1)]:
             outcomes[i] = _FUTURE
             continue
         if not midnight[day] <= start < midnight[day + 1]:
@@ -94,7 +94,7 @@ def _check(
             length += form * (MINUTES_OF_FORM[form] == minutes)
         step = (start - midnight[day]) // STEP_SECONDS
         position = step % POSITIONS
-        on_grid = start_us[i] == (midnight[day] + step * STEP_SECONDS) * _MICRO
+        on_grid = start_us[i] == (midnight[day] + step * STEP_SECONDS) * SECOND_US
         if minutes == 1440:
             on_grid &= step == 0
         elif position and length:

@@ -8,13 +8,11 @@ from typing import Any
 
 import msgspec
 
+from meterwatch.messages import MALFORMED
 from meterwatch.settings.kafka import KafkaSettings
 from meterwatch.topics import Topics
 from producers.kafka.sender import Message, Sender
 from streams.kafka.subscription import subscribe
-
-# No setting or later reading can make these usable.
-HOPELESS = {"not_json", "bad_field", "too_large", "tombstone"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +68,7 @@ def resend(settings: KafkaSettings, chosen: Iterable[Rejection]) -> tuple[int, i
     with Sender(settings) as sender:
         inputs = (sender.topics.interval, sender.topics.power)
         for rejection in chosen:
-            if rejection.reason in HOPELESS or rejection.source_topic not in inputs:
+            if rejection.reason in MALFORMED or rejection.source_topic not in inputs:
                 hopeless += 1
                 continue
             value = rejection.refused_part()

@@ -10,7 +10,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from prometheus_client.core import GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.metrics import disable_created_metrics
 
-from meterwatch.messages import KINDS, Alert
+from meterwatch.messages import KINDS, MALFORMED, Alert
 from meterwatch.power_messages import APPLIANCES
 from meterwatch.readings import Outcome
 from streams.step import Tally
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 OUTCOMES = ("accepted", "missing", "duplicate", "revised", "late", "rejected")
 REASONS = (
-    *("not_json", "bad_field", "too_large", "tombstone"),
+    *MALFORMED,
     *(outcome.name.lower() for outcome in Outcome if outcome >= Outcome.LATE),
 )
 TOP_SUSPECTS = 10

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 import torch
 
-from detectors.calendar import day_number
 from detectors.days import HOURLY, YEAR
 from detectors.faults.train import borderline_samples, draw_days, fit_faults, save_faults
 from detectors.runtime import Detector
@@ -17,6 +16,7 @@ from detectors.training.homes import homes_from, observe, split
 from detectors.training.lives import another_life
 from meterwatch.errors import InputError
 from meterwatch.settings.detection import DetectionSettings
+from meterwatch.times import day_number
 from producers.simulator import Simulation
 from tests.streams.engine.driving import Run, home, series
 

@@ -10,10 +10,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from detectors.calendar import calendar_of, day_number
+from detectors.calendar import calendar_of
 from meterwatch.limits import MAX_MESSAGE_BYTES
 from meterwatch.messages import IntervalReading
 from meterwatch.readings import frame_schema
+from meterwatch.times import day_number
 from producers.kafka.intervals import interval_messages
 from producers.kafka.power import power_messages
 from streams.intervals import to_readings
