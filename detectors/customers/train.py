@@ -39,7 +39,7 @@ FIFTHS = 5
 # There are as many members as fit this many customer-weeks, so a large file still takes minutes.
 _BUDGET = 500_000
 _BAGGED_TREES = 300
-_FEWEST_STEPS = 25
+_FEWEST_STEPS = 40
 _QUANTILE_SAMPLES = 4000
 
 
@@ -80,11 +80,6 @@ def theft_loss(logits: Tensor, thief: Tensor) -> Tensor:
     return functional.binary_cross_entropy_with_logits(logits[:, 0], thief.float())
 
 
-def usual_epochs(customers: int, weeks: int) -> int:
-    """A few weeks hold so little that a network soon learns the customers by heart."""
-    return max(4 if weeks <= 8 else 8, -(-_FEWEST_STEPS // -(-customers // BATCH)))
-
-
 def fit_network(
     tensors: NDArray[np.uint8],
     thief: NDArray[np.int64],
@@ -98,8 +93,10 @@ def fit_network(
     network = CustomerNetwork(size, weeks)
     network.quantiles.fit(tensors[rng.permutation(len(tensors))[:_QUANTILE_SAMPLES]])
     network.prior.fill_(logit(thief.mean()))
-    epochs, rate = epochs or usual_epochs(len(thief), weeks), 3e-3 if size == "small" else 5e-4
-    fit(network, lambda: (tensors, thief), theft_loss, epochs, rng, rate, muon=True)
+    # A few weeks hold so little that a network soon learns the customers by heart.
+    epochs, rate = epochs or (4 if weeks <= 8 else 8), 3e-3 if size == "small" else 5e-4
+    batch = int(np.clip(len(thief) * epochs // _FEWEST_STEPS, 4, BATCH))
+    fit(network, lambda: (tensors, thief), theft_loss, epochs, rng, rate, True, batch)
     return network
 
 

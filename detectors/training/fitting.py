@@ -30,6 +30,7 @@ def fit(
     rng: Generator,
     learning_rate: float = 4e-3,
     muon: bool = False,
+    batch_size: int = BATCH,
 ) -> None:
     """`draw` gives an epoch's inputs, then its targets. `loss` takes the outputs and targets.
 
@@ -45,7 +46,7 @@ def fit(
     )
     for epoch in track(range(epochs), "Training", epochs):
         arrays = [torch.from_numpy(array) for array in draw()]
-        batches = torch.from_numpy(rng.permutation(len(arrays[0]))).split(BATCH)
+        batches = torch.from_numpy(rng.permutation(len(arrays[0]))).split(batch_size)
         network.train()
         for at, batch in enumerate(batches):
             if len(batch) < 2:
