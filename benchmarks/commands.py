@@ -1,14 +1,8 @@
 """Whole commands, start-up included, on one home and on the whole simulated history."""
 
-import os
 import re
-import resource
-import subprocess
-import sys
-import time
 from collections.abc import Iterator
 from functools import cache
-from typing import NamedTuple
 from uuid import uuid4
 
 import polars as pl
@@ -16,6 +10,7 @@ import polars as pl
 from benchmarks.backlog import Stack
 from benchmarks.figures import Figure, Sizes, at_least, at_most
 from benchmarks.throughput import one_worker
+from benchmarks.timing import Timing, time_command
 from tests.services.server import wait_for
 from tests.services.worker import Worker
 
@@ -38,11 +33,6 @@ COMMANDS = (
 )
 
 
-class Timing(NamedTuple):
-    seconds: float
-    cpu_seconds: float
-
-
 def timed(stack: Stack, line: str, prefix: str = "", runs: int = 1) -> Timing:
     """The best of `runs` runs of `meterwatch LINE`."""
     services = {
@@ -50,21 +40,7 @@ def timed(stack: Stack, line: str, prefix: str = "", runs: int = 1) -> Timing:
         "METERWATCH_REDIS": stack.redis.url,
         "METERWATCH_PREFIX": prefix or f"bench{uuid4().hex[:8]}",
     }
-    timings = []
-    for _ in range(runs):
-        before, began = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.monotonic()
-        done = subprocess.run(
-            [sys.executable, "-m", "meterwatch", *line.split()],
-            env=os.environ | services,
-            cwd=stack.folder,
-            capture_output=True,
-            check=False,
-        )
-        if done.returncode:
-            raise RuntimeError(f"meterwatch {line} failed:\n{done.stderr.decode()}")
-        spent = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-        timings.append(Timing(time.monotonic() - began, spent))
-    return min(timings)
+    return min(time_command(line, stack.folder, services) for _ in range(runs))
 
 
 @cache
