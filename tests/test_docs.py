@@ -14,6 +14,7 @@ from meterwatch.cli import app
 from meterwatch.settings import Settings
 from producers.simulator import Simulation
 from tests.detectors.commanding import meterwatch
+from tests.services.worker import Worker
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -87,3 +88,12 @@ def test_the_readmes_examples_for_files_run(own_files, capsys):
     assert pl.read_csv("visits.csv")["meter_id"][0] in own_files
     assert Path("report.html").exists()
     assert Path("models/theft/model.onnx").exists()
+
+
+def test_the_readmes_examples_for_streaming_run(own_files, pipeline):
+    feed, worker, alerts = commands(section("Streaming"))
+    assert pipeline.run(*feed).returncode == 0
+    pipeline.worker(Worker, flags=worker[1:]).launch()
+    pipeline.drain()
+    shown = pipeline.run(*alerts, "--no-follow").stdout.splitlines()
+    assert sorted(shown) == sorted(meterwatch("scan", "readings.csv").stdout.splitlines()) != []

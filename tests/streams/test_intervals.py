@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 
 from detectors.calendar import calendar_of
 from meterwatch.messages import IntervalReading
+from meterwatch.times import EPOCH
 from streams.columns import microseconds
 from streams.intervals import to_readings
 
 START = datetime(2024, 3, 30, tzinfo=UTC)
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 ZONES = st.sampled_from([UTC, timezone(timedelta(hours=5, minutes=45))])
 
 

@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streams.table import Table
+from tests.streams.patching import apply_patches
 
 CUTS = [0, 3, 4, 10]
 RECORD = np.dtype([("bytes", "u1", 16)])
@@ -31,12 +32,7 @@ def test_patches_keep_a_copy_equal_through_any_changes(actions):
             assert not table.records["bytes"][rows].any()
             table.records["bytes"][rows, 0], table.changed[rows] = 1, table.changed[rows] | 1
         elif action == "p":
-            patches, at = table.take_patches(), 0
-            for row, offset, length in zip(
-                patches.row, patches.offset, patches.length, strict=True
-            ):
-                copy[row, offset : offset + length] = patches.data[at : at + length]
-                at += length
+            apply_patches(table, copy)
         elif len(used) and action == "r":
             table.release(used[[number % len(used)]])
         elif len(used):

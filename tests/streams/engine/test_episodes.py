@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from detectors.days import YEAR, daily_kwh
+from meterwatch.times import day_number
 from streams.engine import survey
 from tests.streams.engine.driving import FIRST, NOW, Run, at, event, home, rows, series
 
@@ -282,7 +283,7 @@ def test_a_silent_meter_expires_with_its_episodes():
     ],
 )
 def test_a_local_day_is_whole_when_the_clocks_change(zone, day, half_hours):
-    number = (day - date(1970, 1, 1)).days
+    number = day_number(day)
     run = Run(timezone=zone)
     start = FIRST.fromtimestamp(run.engine.calendar.midnight[number], FIRST.tzinfo)
     assert start.astimezone(ZoneInfo(zone)).date() == day

@@ -12,6 +12,7 @@ from meterwatch.messages import EVENTS
 from producers.simulator import Simulation, score
 from streams.engine import Fleet
 from tests.streams.engine.driving import Run, at, event, rows
+from tests.streams.patching import apply_patches
 
 seeds = st.integers(0, 2**32 - 1)
 SIMULATION = Simulation(meters=14, days=130, seed=3, event_share=1.0)
@@ -85,12 +86,7 @@ def test_a_fleet_restored_from_its_patches_carries_on_exactly(seed):
         for name, table in run.fleet.tables.items():
             copy = np.zeros((len(table.records), table.records.itemsize), np.uint8)
             copy[: len(stored.get(name, []))] = stored.get(name, 0)
-            patches, taken = table.take_patches(), 0
-            for row, offset, length in zip(
-                patches.row, patches.offset, patches.length, strict=True
-            ):
-                copy[row, offset : offset + length] = patches.data[taken : taken + length]
-                taken += length
+            apply_patches(table, copy)
             assert copy.tobytes() == table.records.tobytes()
             stored[name] = copy
             restored.tables[name].load(0, copy.tobytes())
