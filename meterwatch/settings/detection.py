@@ -18,7 +18,7 @@ class DetectionSettings(BaseModel):
     )
     disable: frozenset[Kind] = Field(frozenset(), description="Alert kinds to switch off.")
     theft_false_alerts: float = Field(
-        4, gt=0, description="False theft alerts to allow per 100 meter-years."
+        3, gt=0, description="False theft alerts to allow per 100 meter-years."
     )
     fault_false_alerts: float = Field(
         90, gt=0, description="False fault alerts to allow per 100 meter-years."
