@@ -57,6 +57,6 @@ def lead_table(ranking: Ranking, visits: pl.DataFrame, price: float | None = Non
     )
 
 
-def as_csv(table: pl.DataFrame) -> bytes:
+def as_csv(table: pl.DataFrame, decimals: int | None = None) -> bytes:
     safe = table.with_columns(pl.col(pl.String).str.replace(_FORMULA, "'$0"))
-    return safe.write_csv(float_scientific=False).encode()
+    return safe.write_csv(float_scientific=False, float_precision=decimals).encode()

@@ -13,8 +13,7 @@ from detectors.codes import UNKNOWN
 from detectors.experiments.baselines import WeekCnn
 from detectors.experiments.metrics import class_metrics
 from detectors.households.survey import Survey
-from detectors.households.train import fit_households, fit_weekly, home_logits
-from detectors.training.fitting import predict
+from detectors.households.train import fit_households, fit_weekly, home_logits, weekly_logits
 from meterwatch.progress import console
 
 OURS = "AEW-GCN with wide part"
@@ -54,10 +53,10 @@ def _logits(
     ours, cnn = home_logits(pair, unseen), WeekCnn(len(known.names))
     fit_weekly(cnn, known, steps, rng)
     found = {
-        OURS: ours.mean(1),
-        "AEW-GCN": ours[:, 0],
-        "wide part": ours[:, 1],
-        "CNN": np.array([predict(cnn, weeks).mean(0) for weeks in unseen.homes]),
+        OURS: ours[:, 0],
+        "AEW-GCN": ours[:, 1],
+        "wide part": ours[:, 2],
+        "CNN": weekly_logits(cnn, unseen),
     }
     classes = known.classes.repeat([len(weeks) for weeks in known.homes])
     some = rng.permutation(len(classes))[:_SVM_WEEKS]

@@ -76,7 +76,8 @@ class GraphLayer(nn.Module):
         summary = nodes.mean(2)
         weights = (self.query(summary) @ self.key(summary).transpose(1, 2) / 8**0.5).softmax(2)
         adjacency = (weights + weights.transpose(1, 2)) / 2 + self.chain
-        scale = adjacency.sum(2, keepdim=True).rsqrt()
+        # ONNX Runtime rounds a sum of seven by its place in the batch, but not this product.
+        scale = (adjacency @ adjacency.new_ones(DAYS, 1)).rsqrt()
         identity = torch.eye(DAYS, device=levels.device)
         return nodes, identity - scale * adjacency * scale.transpose(1, 2)
 

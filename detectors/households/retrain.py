@@ -61,7 +61,7 @@ def retrain(data: Path, seed: int = 0) -> None:
     trial = fit_households(heating_survey(_with_hourly(fitting), values), seed=seed)
     for meters in held_out, [home.coarsened(HOURLY) for home in held_out]:
         unseen = heating_survey(meters, values)
-        guesses = home_logits(trial, unseen).mean(1).argmax(1)
+        guesses = home_logits(trial, unseen)[:, 0].argmax(1)
         print(unseen.names, confusion_matrix(unseen.classes, guesses), sep="\n")
 
     survey = heating_survey(_with_hourly(homes), values)

@@ -17,11 +17,14 @@ from meterwatch.progress import console
 FEWEST_HOMES = 8
 MOST_WEEKS = 52
 
+Folds = list[tuple[NDArray[np.int64], NDArray[np.int64]]]  # the rows to fit, and those held out
+
 
 @dataclass(frozen=True)
 class Survey:
     trait: str
     names: list[str]  # of the classes
+    meter_ids: NDArray[np.str_]
     homes: list[Levels]  # each is weeks x DAYS x SLOTS
     classes: NDArray[np.int64]
     synonyms: dict[str, str]
@@ -32,7 +35,16 @@ class Survey:
 
     def only(self, rows: NDArray[np.int64]) -> "Survey":
         homes = [self.homes[row] for row in rows]
-        return replace(self, homes=homes, classes=self.classes[rows])
+        return replace(
+            self, meter_ids=self.meter_ids[rows], homes=homes, classes=self.classes[rows]
+        )
+
+    def folds(self, most: int) -> Folds:
+        """A meter that is shown twice is never on both sides."""
+        from sklearn.model_selection import StratifiedGroupKFold  # `classify` has no use for it
+
+        splits = StratifiedGroupKFold(min(most, np.bincount(self.classes).min()))
+        return list(splits.split(self.classes, self.classes, self.meter_ids))
 
 
 def levels_of(home: Home) -> Levels:
@@ -58,11 +70,11 @@ def survey_of(
     rest = f"not {positive[0]}" if positive else ""
     synonyms = {value: positive[0] if value in positive else rest for value in present if positive}
     found = [
-        (synonyms.get(values[home.meter_id], values[home.meter_id]), own)
+        (synonyms.get(values[home.meter_id], values[home.meter_id]), home.meter_id, own)
         for home in homes
         if home.meter_id in values and len(own := heaviest_weeks(levels_of(home), weeks))
     ]
-    counts = Counter(name for name, _ in found)
+    counts = Counter(name for name, _, _ in found)
     names = sorted(name for name, count in counts.items() if count >= FEWEST_HOMES)
     if len(names) < 2:
         raise InputError(
@@ -72,9 +84,9 @@ def survey_of(
     console.print(f"Homes by {trait}: {_counted({name: counts[name] for name in names})}.")
     if rare := {name: count for name, count in counts.items() if name not in names}:
         console.print(f"Left out for having under {FEWEST_HOMES} homes: {_counted(rare)}.")
-    kept = [(names.index(name), own) for name, own in found if name in names]
-    classes = np.array([label for label, _ in kept], np.int64)
-    return Survey(trait, names, [own for _, own in kept], classes, synonyms)
+    labels, meter_ids, kept = zip(*(home for home in found if home[0] in names), strict=True)
+    classes = np.array([names.index(label) for label in labels], np.int64)
+    return Survey(trait, names, np.array(meter_ids), list(kept), classes, synonyms)
 
 
 def _counted(counts: Mapping[str, int]) -> str:

@@ -60,9 +60,3 @@ def summary(table: pl.DataFrame, manifest: Manifest) -> list[str]:
             named = ", ".join(map(repr, sorted(strange)[:5]))
             lines.append(f"Not checked, since the model has no such class: {named}.")
     return lines
-
-
-def csv_text(table: pl.DataFrame) -> str:
-    """An apostrophe keeps a spreadsheet from running a cell, and the file readers take it off."""
-    safe = table.with_columns(pl.col(pl.String).str.replace(r"^[=+\-@\t\r']", "'$0"))
-    return safe.write_csv(float_precision=3)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from meterwatch.commands.file_options import FileFlags, OptionalFiles, with_file_flags
+from meterwatch.commands.leads import write_result
 from meterwatch.commands.options import Config, Models, Prefix, Redis, Timezone
 from meterwatch.commands.training_options import TraitColumn
 
@@ -30,8 +31,9 @@ def classify(
     config: Config = None,
 ) -> None:
     """Infer each home's heating, or a trait that you trained. With no files, the live fleet's."""
+    from dashboards.leads.visits import as_csv
     from detectors.households.model import HouseholdModel
-    from detectors.households.verdicts import against_declared, classes_of, csv_text, summary
+    from detectors.households.verdicts import against_declared, classes_of, summary
     from detectors.labels import trait_labels
     from meterwatch.progress import console, track
     from meterwatch.settings import load_settings
@@ -44,8 +46,5 @@ def classify(
     table = classes_of(model, track(batches, "Classifying", None))
     if said is not None:
         table = against_declared(table, model.manifest, said)
-    if out:
-        out.write_text(csv_text(table), "utf-8", newline="")
-    else:
-        print(csv_text(table), end="")
+    write_result(as_csv(table, 3), out)
     console.print(*summary(table, model.manifest), sep="\n")

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from meterwatch.commands.file_options import FileFlags, OptionalFiles, with_file_flags
-from meterwatch.commands.leads import Inspections, RestDays, check_outputs
+from meterwatch.commands.leads import REST_DAYS, Inspections, RestDays, check_outputs, write_result
 from meterwatch.commands.options import (
     AlertsFrom,
     Config,
@@ -33,7 +33,7 @@ def explain(
         typer.Option(help="The HTML file.", show_default="a pipe, or else explain-METER.html"),
     ] = None,
     inspections: Inspections = None,
-    rest_days: RestDays = 90,
+    rest_days: RestDays = REST_DAYS,
     timezone: Timezone = None,
     models: Models = None,
     alerts_from: AlertsFrom = None,
@@ -63,8 +63,6 @@ def explain(
     options = file_flags.options(settings)
     outcomes = read_inspections(inspections, options) if inspections else None
     page = explain(meter, files or [], options, settings, outcomes, rest_days)
+    write_result(page, out)
     if out:
-        out.write_bytes(page)
         console.print(f"Wrote {out}.")
-    else:
-        sys.stdout.buffer.write(page)

@@ -23,7 +23,7 @@ from meterwatch.errors import InputError
 
 app = typer.Typer()
 
-VISITS = 20
+VISITS, REST_DAYS = 20, 90
 Inspections = Annotated[
     Path | None,
     Option(
@@ -45,7 +45,7 @@ def leads(
     ] = None,
     every: Annotated[bool, Option("--all", help="List every meter.")] = False,
     inspections: Inspections = None,
-    rest_days: RestDays = 90,
+    rest_days: RestDays = REST_DAYS,
     random_share: Annotated[
         float, Option(min=0, max=1, help="The share of the visits to draw at random.")
     ] = 0,
@@ -103,12 +103,18 @@ def leads(
         audited = None if groups is None else auditing.audit(ranking.meters, visits, groups)
         if report:
             report.write_bytes(report_page(source, ranking, None if every else visits, price))
-    write = out.write_bytes if out else sys.stdout.buffer.write
-    write(as_csv(lead_table(ranking, visits, price)))
-    sys.stdout.flush()
+    write_result(as_csv(lead_table(ranking, visits, price)), out)
     console.print(*notes(ranking, visits, budget), sep="\n")
     if audited is not None:
         console.print(audit_table(audited), soft_wrap=False)
+
+
+def write_result(result: bytes, out: Path | None) -> None:
+    if out:
+        out.write_bytes(result)
+    else:
+        sys.stdout.buffer.write(result)
+        sys.stdout.flush()
 
 
 def check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:

@@ -1,3 +1,4 @@
+import hashlib
 import io
 
 import numpy as np
@@ -7,12 +8,13 @@ import torch
 
 from detectors.codes import UNKNOWN
 from detectors.histories import read_homes
-from detectors.households.model import HouseholdModel, Manifest
+from detectors.households.model import FORMAT, HouseholdModel, Manifest
 from detectors.households.network import Eigenvectors, HouseholdNetwork
-from detectors.households.survey import levels_of, survey_of
+from detectors.households.survey import Survey, levels_of, survey_of
 from detectors.households.tensor import heaviest_weeks, week_tensors
-from detectors.households.train import fit_households, save_households
+from detectors.households.train import best_share, fit_households, fit_wide, save_households
 from detectors.households.verdicts import against_declared
+from detectors.households.wide import inputs_of
 from detectors.labels import trait_labels
 from detectors.training.fitting import predict
 from meterwatch.errors import InputError
@@ -119,7 +121,7 @@ def test_onnx_equals_torch_whoever_is_scored_beside_a_home(folder, homes, tmp_pa
     pair = fit_households(survey, 5)
     save_households(pair, survey, tmp_path / "households")
     model, tensors = HouseholdModel(tmp_path), week_tensors(survey.homes[0])
-    assert model.logits(tensors) == pytest.approx(predict(pair, tensors).mean(1), abs=1e-4)
+    assert model.logits(tensors) == pytest.approx(predict(pair, tensors)[:, 0], abs=1e-4)
     levels = [levels_of(each) for each in homes]
     assert (
         model.probabilities(levels)[17].tolist() == model.probabilities(levels[17:18])[0].tolist()
@@ -172,3 +174,53 @@ def test_the_eigenvectors_gradient_is_true_apart_and_finite_together():
 def test_the_heaviest_weeks_are_kept_in_order_and_gaps_passed_over():
     levels = np.repeat(np.array([90, UNKNOWN, 10, 70, 50], np.uint8), 7 * 48).reshape(-1, 48)
     assert heaviest_weeks(levels, 3)[:, 0, 0].tolist() == [90, 70, 50]
+
+
+def test_format_1_keeps_the_tensors_that_stored_models_were_trained_on():
+    levels = (np.arange(2 * 7 * 48) ** 2 % 251).astype(np.uint8).reshape(2, 7, 48)
+    levels[0, 3, :9] = UNKNOWN
+    digest = hashlib.sha256(week_tensors(levels).tobytes()).hexdigest()[:16]
+    assert (FORMAT, digest) == (1, "a3dc4bf6cc2421e7")
+
+
+def test_gaps_leave_the_time_in_each_band_as_it_was():
+    whole = np.full((1, 7, 48), 90, np.uint8)
+    gappy = np.where(np.arange(48) % 3 == 0, np.uint8(UNKNOWN), whole)
+    found = [inputs_of(torch.from_numpy(week_tensors(weeks))) for weeks in (whole, gappy)]
+    assert torch.allclose(*found, atol=1e-5)
+
+
+def wide_chances(homes, classes, meter_ids, asked):
+    """The wide part's probability of class 1, for each home that is `asked` about."""
+    torch.manual_seed(0)
+    survey = Survey("trait", ["a", "b"], meter_ids.astype(str), list(homes), classes, {})
+    wide, _ = fit_wide(survey, np.random.default_rng(0))
+    logits = np.array([predict(wide, week_tensors(weeks)).mean(0) for weeks in asked])
+    return torch.from_numpy(logits).softmax(1)[:, 1].tolist()
+
+
+def test_homes_with_one_week_each_teach_a_rare_class():
+    classes = np.int64(np.arange(50) % 5 == 0)
+    noise = np.random.default_rng(0).integers(40, 90, (50, 1, 7, 48))
+    homes = np.uint8(noise + 40 * classes[:, None, None, None] * (np.arange(48) < 12))
+    chances = wide_chances(homes[:45], classes[:45], np.arange(45), homes[45:])
+    assert np.round(chances).tolist() == [1, 0, 0, 0, 0]
+
+
+def test_homes_that_are_all_the_same_give_even_odds():
+    homes = np.zeros((24, 2, 7, 48), np.uint8)
+    chances = wide_chances(homes, np.int64(np.arange(24) < 8), np.arange(24), homes[:1])
+    assert chances == pytest.approx([0.5], abs=0.02)
+
+
+def test_a_home_shown_twice_does_not_make_meaningless_labels_look_sure():
+    homes = np.uint8(np.random.default_rng(0).integers(40, 140, (40, 3, 7, 48)))
+    twice = np.tile(np.arange(40), 2)
+    chances = wide_chances(homes[twice], twice % 2, twice, homes)
+    assert chances == pytest.approx([0.5] * 40, abs=0.25)
+
+
+def test_the_part_that_is_right_on_held_out_homes_gets_most_of_the_vote_but_never_all():
+    classes = np.arange(10) % 2
+    right = np.eye(2)[classes]
+    assert [best_share(right, -right, classes), best_share(-right, right, classes)] == [0.9, 0.1]
