@@ -1,9 +1,10 @@
 """Rounds of visits to real homes, with and without learning from what each round found.
 
-    python -m benchmarks.campaign DATA [FIRST_SEED]
+    python -m benchmarks.campaign DATA [FIRST_SEED [FLEETS]]
 
 The thefts are there from the first reading and are mild, so no episode opens for them. Both
-campaigns have the same budget and random share, and neither visits a meter twice.
+campaigns have the same budget and random share, and neither visits a meter twice. The `error`
+is the largest standard error of a round's precision.
 """
 
 import sys
@@ -14,13 +15,13 @@ import numpy as np
 import polars as pl
 
 from dashboards.leads import choose_visits, rank
-from dashboards.leads.inspections import by_meter
+from dashboards.leads.inspections import by_meter, no_visits
 from meterwatch.settings.detection import DetectionSettings
 from producers.files import ReadOptions, normalise
 from streams.engine import Fleet
 from streams.scan import scan
 
-ROUNDS, VISITS, RANDOM_SHARE, THIEVES, SEEDS = 6, 20, 0.1, 0.08, 5
+ROUNDS, VISITS, RANDOM_SHARE, THIEVES = 6, 20, 0.1, 0.08
 SETTINGS = DetectionSettings()
 
 
@@ -44,8 +45,7 @@ def cases(data: Path) -> dict[str, tuple[pl.DataFrame, pl.Expr]]:
 
 def campaign(fleet: Fleet, thieves: set[str], learning: bool, seed: int) -> list[float]:
     """Each round's precision."""
-    done = pl.DataFrame(schema={"meter_id": pl.String, "outcome": pl.String, "date": pl.Date})
-    precisions = []
+    done, precisions = no_visits(), []
     for _ in range(ROUNDS):
         visits = choose_visits(rank([fleet], SETTINGS, by_meter(done)), VISITS, RANDOM_SHARE, seed)
         found = [meter_id in thieves for meter_id in visits["meter_id"]]
@@ -69,17 +69,20 @@ def robbed(readings: pl.DataFrame, recorded: pl.Expr, seed: int) -> tuple[Fleet,
     return found.fleet, thieves, len(alerted & thieves)
 
 
-def main(data: Path, first_seed: int) -> None:
+def main(data: Path, first_seed: int = 0, fleets: int = 5) -> None:
     for name, (readings, recorded) in cases(data).items():
         results, alerted = [], 0
-        for seed in range(first_seed, first_seed + SEEDS):
+        for seed in range(first_seed, first_seed + fleets):
             fleet, thieves, caught = robbed(readings, recorded, seed)
             results.append([campaign(fleet, thieves, learning, seed) for learning in (False, True)])
             alerted += caught
-        print(f"{name}: {len(fleet)} homes, {len(thieves)} thieves, {alerted / SEEDS} alerted")
-        for arm, rounds in zip(("without", "with"), np.mean(results, 0), strict=True):
+        print(f"{name}: {len(fleet)} homes, {len(thieves)} thieves, {alerted / fleets} alerted")
+        for arm, precisions in zip(("without", "with"), np.swapaxes(results, 0, 1), strict=True):
+            rounds, error = precisions.mean(0), precisions.std(0).max() / np.sqrt(fleets)
+            left = len(thieves) - VISITS * (rounds.cumsum() - rounds)
             print(f"  {arm:7} feedback:", *(f"{p:4.0%}" for p in rounds), f"| {rounds.mean():.0%}")
+            print(f"  {'thieves left':>16}:", *(f"{n:4.0f}" for n in left), f"| error {error:.0%}")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 0)
+    main(Path(sys.argv[1]), *map(int, sys.argv[2:]))

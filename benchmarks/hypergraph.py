@@ -11,7 +11,7 @@ import time
 
 import numpy as np
 
-from detectors.hypergraph.descriptors import Days, describe_days, lifted, scaled_series, standardise
+from detectors.hypergraph.descriptors import Days, vertices
 from detectors.hypergraph.graph import dictionary_size, l0_hypergraph, theft_scores
 from detectors.hypergraph.neighbours import nearest
 
@@ -29,7 +29,7 @@ def fleet(customers: int, days: int) -> tuple[Days, np.ndarray]:
 
 
 def run(kwh: Days, thief: np.ndarray, series: bool) -> np.ndarray:
-    points = scaled_series(kwh) if series else lifted(standardise(describe_days(kwh)))
+    points = vertices(kwh, series)
     graph = l0_hypergraph(points, nearest(points, dictionary_size(len(points)))[0])
     seeds = np.stack([thief, ~thief], 1) * (np.arange(len(kwh)) % 10 == 0)[:, None]
     return theft_scores(graph, seeds.astype(np.float32))

@@ -48,6 +48,5 @@ def by_meter(visits: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def no_inspections() -> pl.DataFrame:
-    schema = pl.Schema({"meter_id": pl.String, "outcome": pl.String, "date": pl.Date})
-    return by_meter(pl.DataFrame(schema=schema))
+def no_visits() -> pl.DataFrame:
+    return pl.DataFrame(schema={"meter_id": pl.String, "outcome": pl.String, "date": pl.Date})

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from dashboards.leads.facts import Facts, gather
-from dashboards.leads.inspections import no_inspections
+from dashboards.leads.inspections import by_meter, no_visits
 from dashboards.leads.reasons import held_back
 from detectors.calendar import calendar_of
 from detectors.customers.model import CustomerModel
@@ -43,7 +43,7 @@ def rank(
     rest_days: int = REST_DAYS,
 ) -> Ranking:
     """`inspections` is as `read_inspections` gives it."""
-    inspections = no_inspections() if inspections is None else inspections
+    inspections = by_meter(no_visits()) if inspections is None else inspections
     model = CustomerModel.find(settings.models)
     facts = gather(fleets, calendar_of(settings.timezone), inspections, model)
     unknown = len(inspections) - facts.meters["outcome"].count()
@@ -125,8 +125,9 @@ def _learned(meters: pl.DataFrame, facts: Facts) -> tuple[np.ndarray, Points, Po
         probability[np.concatenate([known, rows[earlier]])],
         vertices,
         taught["theft_found"].to_numpy(),
+        earlier,
     )
-    points = np.full(facts.figures.shape, np.nan, np.float32)
+    points = np.full((len(meters), feedback.points.shape[1]), np.nan, np.float32)
     probability[known], points[known] = (
         values[: len(known)] for values in (feedback.probability, feedback.points)
     )

@@ -1,4 +1,8 @@
-"""The three methods that the paper compares itself with, each on the same near neighbours."""
+"""The three methods that the paper compares itself with, each on the same near neighbours.
+
+Each has the form that scored best on SGCC: kernels as wide as the local distances, graded members
+of a hyperedge, and few eigenvectors.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,17 +14,18 @@ from scipy.sparse.linalg import cg, eigsh
 
 from detectors.hypergraph.graph import Hypergraph, Sparse, Values, square
 
-EIGENVECTORS = 30
+EIGENVECTORS = 15
 
 
 def knn_hypergraph(neighbours: NDArray[np.int32], distances: NDArray[np.float32]) -> Hypergraph:
-    """Zhou, Huang and Schoelkopf 2006: a hyperedge is a customer and all of its neighbours."""
-    members = square(neighbours, np.ones_like(distances)) + sparse.eye_array(len(neighbours))
-    return Hypergraph.of(members, _closeness(distances).sum(1))
+    """After Zhou, Huang and Schoelkopf 2006: a hyperedge is a customer and all its neighbours."""
+    closeness = np.exp(-2 * distances / _widths(distances))
+    members = square(neighbours, closeness) + sparse.eye_array(len(neighbours))
+    return Hypergraph.of(members, np.ones(len(neighbours)))
 
 
-def _closeness(distances: NDArray[np.float32]) -> NDArray[np.float32]:
-    return np.asarray(np.exp(-distances / max(distances.mean(), 1e-9)) + 1e-6)
+def _widths(distances: NDArray[np.float32]) -> NDArray[np.float32]:
+    return np.asarray(distances.mean(1, keepdims=True) + 1e-6)
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,9 @@ class GaussianGraph:
 
     @classmethod
     def of(cls, neighbours: NDArray[np.int32], distances: NDArray[np.float32]) -> "GaussianGraph":
-        weights = square(neighbours, _closeness(distances))
+        widths = _widths(distances)
+        closeness = np.exp(-distances / np.sqrt(widths * widths[neighbours, 0]))
+        weights = square(neighbours, closeness + 1e-6)
         return cls(weights.maximum(weights.T).astype(np.float64))
 
     def harmonic_scores(self, seeds: Values) -> NDArray[np.float64]:

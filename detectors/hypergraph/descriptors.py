@@ -14,6 +14,7 @@ Days = NDArray[np.float32]  # customers x days, NaN where not measured
 
 _FLOOR_KWH = 0.05
 _BLOCK = 1024
+_LIFT = 6
 
 
 def mean_of(values: NDArray[np.floating]) -> NDArray[np.float32]:
@@ -67,13 +68,18 @@ def standardise(figures: Points) -> Points:
 
 
 def lifted(points: Points) -> Points:
-    """With one more column, a constant, so that a combination of customers is near an average."""
+    """With a large constant column, so that a combination of customers is near an average."""
     radius = np.sqrt(np.square(points).sum(1).mean()) or 1
-    return np.hstack([points, np.full((len(points), 1), radius, np.float32)])
+    return np.hstack([points, np.full((len(points), 1), _LIFT * radius, np.float32)])
 
 
-def scaled_series(kwh: Days) -> Points:
-    """The paper's input: each customer's days scaled to [0, 1]. A gap takes the customer's mean."""
+def vertices(kwh: Days, series: bool = False) -> Points:
+    """Customers as the hypergraph takes them: by their figures or, as in the paper, their days."""
+    return _scaled_series(kwh) if series else lifted(standardise(describe_days(kwh)))
+
+
+def _scaled_series(kwh: Days) -> Points:
+    """Each customer's days scaled to [0, 1]. A gap takes the customer's mean."""
     least, most = np.fmin.reduce(kwh, 1)[:, None], np.fmax.reduce(kwh, 1)[:, None]
     filled = np.where(kwh == kwh, kwh, mean_of(kwh)[:, None])
     return np.asarray(np.nan_to_num((filled - least) / np.maximum(most - least, 1e-6)), np.float32)

@@ -12,20 +12,16 @@ from numpy.typing import NDArray
 from sklearn.metrics import normalized_mutual_info_score, roc_auc_score
 
 from detectors.hypergraph.baselines import GaussianGraph, knn_hypergraph
-from detectors.hypergraph.descriptors import (
-    Days,
-    describe_days,
-    lifted,
-    scaled_series,
-    standardise,
-)
+from detectors.hypergraph.descriptors import Days, vertices
 from detectors.hypergraph.graph import GAMMA, Values, dictionary_size, l0_hypergraph, theft_scores
 from detectors.hypergraph.neighbours import nearest
+from detectors.tables import table_text
 from meterwatch.errors import InputError
 from meterwatch.progress import track
 
 OURS = "L0 hypergraph"
 METRICS = ("accuracy", "nmi", "auc")
+_FIGURES = (*METRICS, "auc_sd", "auc_behind", "behind_se")
 FEWEST_OF_A_CLASS = 5
 # The paper varies gamma with this share of labels.
 GAMMA_SHARE = 0.1
@@ -43,13 +39,17 @@ def compare(
     series: bool = False,
     neighbours: int | None = None,
 ) -> pl.DataFrame:
-    """One row for each method, share of labels and gamma, with the mean of each metric."""
+    """One row for each method, share of labels and gamma, with the mean of each metric.
+
+    `auc_behind` is how far a row is below the L0 hypergraph on the same draws, and `behind_se` the
+    standard error of that difference.
+    """
     if min(thief.sum(), (~thief).sum()) < FEWEST_OF_A_CLASS:
         raise InputError(
             f"the experiment needs {FEWEST_OF_A_CLASS} thieves and {FEWEST_OF_A_CLASS} honest"
             f" customers with readings, and has {thief.sum():,} and {(~thief).sum():,}"
         )
-    points = scaled_series(kwh) if series else lifted(standardise(describe_days(kwh)))
+    points = vertices(kwh, series)
     rows, distances = nearest(points, neighbours or dictionary_size(len(points)))
     ours, gaussian = l0_hypergraph(points, rows), GaussianGraph.of(rows, distances)
     methods: list[tuple[str, float | None, Method]] = [
@@ -59,21 +59,28 @@ def compare(
         ("Laplacian eigenmap", None, gaussian.eigenmap_scores),
     ]
     trials = [(share, *method) for share in shares for method in methods]
+    if gammas and GAMMA_SHARE not in shares:
+        trials.append((GAMMA_SHARE, *methods[0]))
     trials += [
         (GAMMA_SHARE, OURS, gamma, partial(theft_scores, ours, gamma=gamma))
         for gamma in gammas
-        if (gamma, GAMMA_SHARE in shares) != (GAMMA, True)
+        if gamma != GAMMA
     ]
     results: list[dict[str, Any]] = []
+    our_aucs: dict[float, NDArray[np.float64]] = {}
     for share, name, gamma, method in track(trials, "Spreading labels", len(trials)):
         draws = [reveal(thief, share, seed + repeat) for repeat in range(repeats)]
         scored = np.array([_metrics(method, thief, shown) for shown in draws])
-        means = dict(zip(METRICS, scored.mean(0), strict=True))
-        results.append(
-            {"method": name, "labelled": share, "gamma": gamma, **means}
-            | {"auc_sd": scored[:, -1].std()}
-        )
-    return pl.DataFrame(results).with_columns(pl.col(*METRICS, "auc_sd").round(4))
+        aucs = scored[:, -1]
+        behind = our_aucs.setdefault(share, aucs) - aucs
+        figures = [*scored.mean(0), aucs.std(), behind.mean(), _standard_error(behind)]
+        named = dict(zip(_FIGURES, np.round(figures, 4), strict=True))
+        results.append({"method": name, "labelled": share, "gamma": gamma, **named})
+    return pl.DataFrame(results)
+
+
+def _standard_error(values: NDArray[np.float64]) -> float:
+    return float(values.std() / np.sqrt(len(values) - 1)) if len(values) > 1 else np.nan
 
 
 def reveal(thief: NDArray[np.bool_], share: float, seed: int) -> NDArray[np.bool_]:
@@ -115,8 +122,10 @@ def plot(results: pl.DataFrame, path: Path) -> None:
 
 
 def table(results: pl.DataFrame) -> str:
-    lines = [f"{'method':18}  labelled  gamma  accuracy     NMI     AUC  AUC sd"]
-    for name, share, gamma, accuracy, nmi, auc, spread in results.rows():
-        figures = f"{accuracy:8.4f}  {nmi:.4f}  {auc:.4f}  {spread:.4f}"
-        lines.append(f"{name:18}  {100 * share:7g}%  {gamma or '':5}  {figures}")
-    return "\n".join(lines)
+    headings = "accuracy", "NMI", "AUC", "AUC sd", "behind", "its se"
+    rows = [
+        {"method": name, "labelled": f"{100 * share:g}%", "gamma": str(gamma or "")}
+        | {heading: f"{figure:.4f}" for heading, figure in zip(headings, figures, strict=True)}
+        for name, share, gamma, *figures in results.rows()
+    ]
+    return table_text(rows)

@@ -6,7 +6,6 @@ equal, this is the usual beta-binomial update.
 """
 
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,12 +18,13 @@ from detectors.hypergraph.neighbours import Points, nearest
 Chances = NDArray[np.float64]
 
 # A meter's own probability counts as this many inspections of meters just like it.
-PRIOR_VISITS = 8.0
-_TRIED_VISITS, _TRIED_TRUST = (2.0, 8.0), (1.0, 0.5, 0.0)
-_FEWEST_TO_TUNE, _FOLDS = 20, 5
+PRIOR_VISITS = 4.0
 # Above this a meter has evidence of its own, which inspections elsewhere do not discount.
 _EVIDENT = 0.1
-_EMPHASIS = 8.0
+_EMPHASIS, _SHRINKAGE, _FINDS_TO_BE_SURE = 8.0, 0.1, 5
+_ASSUMED_AUC, _TRUSTED_AUC = 0.8, 0.6
+_PROBES = 8
+_REACH = 0.02  # of the fleet
 
 
 @dataclass(frozen=True)
@@ -34,77 +34,72 @@ class Feedback:
 
 
 def learn(
-    figures: Points, prior: Chances, inspected: NDArray[np.int64], theft: NDArray[np.bool_]
+    figures: Points,
+    prior: Chances,
+    inspected: NDArray[np.int64],
+    theft: NDArray[np.bool_],
+    earlier: NDArray[np.bool_] | bool = False,
 ) -> Feedback:
-    """figures: meters x features. `theft` says what was found at each of the `inspected` rows."""
+    """figures: meters x features. `theft` says what was found at each of the `inspected` rows.
+
+    An `earlier` row is a past view of a meter, whose prior of today may show its theft as mended.
+    """
     points = _emphasised(standardise(figures), inspected, theft)
     if len(points) < 3:
         return Feedback(prior, points)
-    neighbours, _ = nearest(points, dictionary_size(len(points)))
-    counter = _Counter(l0_hypergraph(lifted(points), neighbours), inspected)
+    # Wide hyperedges in a small fleet give the visits to large honest homes beside the thieves.
+    usual = dictionary_size(len(points))
+    neighbours, _ = nearest(points, int(np.clip(_REACH * len(points), usual // 2, usual)))
+    graph = l0_hypergraph(lifted(points), neighbours)
     prior = np.clip(prior, 1e-6, 1 - 1e-6)
-    trust, visits = 1.0, PRIOR_VISITS
-    if min(theft.sum(), (~theft).sum()) >= _FEWEST_TO_TUNE:
-        trust, visits = _tune(counter, prior, theft)
-    start = _trusted(prior, trust)
-    thefts, cleared, expected = counter.near(np.stack([theft, ~theft, start[inspected]], 1)).T
-    return Feedback(_update(start, thefts, cleared, expected, visits), points)
+    start = _trusted(prior, prior[inspected[theft & np.logical_not(earlier)]])
+    counts = _counts_near(graph, inspected, np.stack([theft, ~theft, start[inspected]], 1))
+    return Feedback(_update(start, *counts.T), points)
 
 
 def _emphasised(points: Points, inspected: NDArray[np.int64], theft: NDArray[np.bool_]) -> Points:
-    """Stretch the figures in which thieves differ from the other inspected meters."""
+    """Stretch the figures in which thieves differ from the other inspected meters, and add one.
+
+    The new one is Fisher's discriminant. It finds a theft that shows only in how the figures stand
+    to each other, such as a low night beside an ordinary day.
+    """
     thieves, others = points[inspected[theft]], points[inspected[~theft]]
-    gaps = np.square(thieves.sum(0) / (len(thieves) + 1) - others.sum(0) / (len(others) + 10))
-    emphasis = _EMPHASIS * min(len(thieves) / 5, 1)
-    return np.asarray(points * np.sqrt(1 + emphasis * gaps / (gaps.mean() or 1)), np.float32)
+    gaps = thieves.sum(0) / (len(thieves) + 1) - others.sum(0) / (len(others) + 10)
+    sure = min(len(thieves) / _FINDS_TO_BE_SURE, 1)
+    stretched = points * np.sqrt(1 + _EMPHASIS * sure * gaps**2 / (np.mean(gaps**2) or 1))
+    covariance = points.T @ points / len(points) + _SHRINKAGE * np.eye(len(gaps))
+    discriminant = points @ np.linalg.solve(covariance, gaps)
+    discriminant *= np.sqrt(sure * stretched.var(0).sum() / (discriminant.var() or 1))
+    return np.column_stack([stretched, discriminant]).astype(np.float32)
 
 
-class _Counter:
-    """Spreads values from the inspected meters. One counts about a half at its nearest."""
-
-    def __init__(self, graph: Hypergraph, inspected: NDArray[np.int64]) -> None:
-        self._graph, self.inspected, self._size = graph, inspected, graph.factor.shape[1]
-        probes = np.zeros((self._size, 8), np.float32)
-        probes[np.linspace(0, self._size - 1, 8).astype(np.int64), np.arange(8)] = 1
-        self._unit = 2 * np.median((propagate(graph, probes) * (1 - probes)).max(0)) or 1
-
-    def near(self, values: NDArray[np.floating]) -> Chances:
-        """values: inspected x columns. Returns meters x columns."""
-        seeds = np.zeros((self._size, values.shape[1]), np.float32)
-        seeds[self.inspected] = values
-        # Only what has passed along a hyperedge: a meter's own outcome is not news about it.
-        spread = propagate(self._graph, self._graph.step(seeds))
-        return np.asarray(np.maximum(spread, 0) / self._unit, np.float64)
+def _counts_near(graph: Hypergraph, inspected: NDArray[np.int64], values: Chances) -> Chances:
+    """Spreads the inspected x columns to meters x columns. One counts about a half next door."""
+    size = graph.factor.shape[1]
+    probes, seeds = (np.zeros((size, width), np.float32) for width in (_PROBES, values.shape[1]))
+    probes[np.linspace(0, size - 1, _PROBES).astype(np.int64), np.arange(_PROBES)] = 1
+    unit = 2 * np.median((propagate(graph, probes) * (1 - probes)).max(0)) or 1
+    seeds[inspected] = values
+    # Only what has passed along a hyperedge: a meter's own outcome is not news about it.
+    return np.asarray(np.maximum(propagate(graph, graph.step(seeds)), 0) / unit, np.float64)
 
 
-def _trusted(prior: Chances, trust: float) -> Chances:
+def _trusted(prior: Chances, of_thieves: Chances) -> Chances:
+    """The weaker scores fade to their median if they rank the thieves no better than chance.
+
+    Thieves are set against the whole fleet. The cleared meters were visited for their high scores,
+    so against them even a good detector looks wrong.
+    """
+    ordered = np.sort(prior)
+    places = ordered.searchsorted(of_thieves) + ordered.searchsorted(of_thieves, "right")
+    total = places.sum() / (2 * len(prior)) + _FINDS_TO_BE_SURE * _ASSUMED_AUC
+    trust = np.interp(total / (len(of_thieves) + _FINDS_TO_BE_SURE), [0.5, _TRUSTED_AUC], [0, 1])
     odds = logit(prior)
     return np.where(prior > _EVIDENT, prior, expit(trust * odds + (1 - trust) * np.median(odds)))
 
 
-def _update(
-    prior: Chances, thefts: Chances, cleared: Chances, expected: Chances, visits: float
-) -> Chances:
-    own, rest = visits * prior, visits * (1 - prior)
+def _update(prior: Chances, thefts: Chances, cleared: Chances, expected: Chances) -> Chances:
+    own, rest = PRIOR_VISITS * prior, PRIOR_VISITS * (1 - prior)
     expected_clear = np.maximum(thefts + cleared - expected, 0)
     ratio = (thefts + own) / (expected + own) * (expected_clear + rest) / (cleared + rest)
     return np.asarray(expit(logit(prior) + np.log(ratio)))
-
-
-def _tune(counter: _Counter, prior: Chances, theft: NDArray[np.bool_]) -> tuple[float, float]:
-    """The trust in the detectors, and the prior's weight, that best predict hidden outcomes."""
-    rows, fold = counter.inspected, np.arange(len(theft)) % _FOLDS
-    starts = [_trusted(prior, trust)[rows] for trust in _TRIED_TRUST]
-    values = np.stack([theft, ~theft, *starts], 1)
-    counts = np.zeros(values.shape)
-    for hidden in range(_FOLDS):
-        near = counter.near(values * (fold != hidden)[:, None])
-        counts[fold == hidden] = near[rows[fold == hidden]]
-
-    def likelihood(choice: tuple[int, float]) -> float:
-        at, visits = choice
-        chance = _update(starts[at], counts[:, 0], counts[:, 1], counts[:, 2 + at], visits)
-        return float(np.log(np.where(theft, chance, 1 - chance) + 1e-3).sum())
-
-    at, visits = max(product(range(len(starts)), _TRIED_VISITS), key=likelihood)
-    return _TRIED_TRUST[at], visits

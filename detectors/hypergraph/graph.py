@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,11 +20,6 @@ Sparse = Any  # a scipy CSR array
 Values = NDArray[np.float32]  # customers x columns
 
 
-class Graph(Protocol):
-    def step(self, values: Values) -> Values:
-        """The symmetric, normalised adjacency times `values`."""
-
-
 @dataclass(frozen=True)
 class Hypergraph:
     """Theta = Dv^-1/2 H W De^-1 H' Dv^-1/2, kept as its sparse factor and never multiplied out."""
@@ -33,7 +28,7 @@ class Hypergraph:
 
     @classmethod
     def of(cls, members: Sparse, weights: NDArray[np.floating]) -> "Hypergraph":
-        """members: hyperedges x customers, holding ones."""
+        """members: hyperedges x customers, saying how far each belongs."""
         degrees = members.T @ weights
         by_edge = sparse.diags_array(np.sqrt(weights / members.sum(1)))
         by_vertex = sparse.diags_array(np.where(degrees > 0, degrees, 1) ** -0.5)
@@ -54,11 +49,10 @@ def l0_hypergraph(points: Points, neighbours: NDArray[np.int32]) -> Hypergraph:
 def hyperedges(
     neighbours: NDArray[np.int32], coefficients: NDArray[np.float32]
 ) -> tuple[Sparse, NDArray[np.float64]]:
-    """One for each customer: itself, and those whose coefficient exceeds the mean in magnitude."""
-    sizes = np.abs(coefficients)
-    above = sizes > sizes.sum(1, keepdims=True) / len(sizes)
-    members = square(neighbours, above) + sparse.eye_array(len(sizes), dtype=np.float32)
-    z = square(neighbours, sizes)
+    """One for each customer: itself, and those whose coefficient exceeds the mean."""
+    above = coefficients > coefficients.sum(1, keepdims=True) / len(coefficients)
+    members = square(neighbours, above) + sparse.eye_array(len(above), dtype=np.float32)
+    z = square(neighbours, coefficients)
     return members, _pair_sums(members.indptr, members.indices, z.indptr, z.indices, z.data)
 
 
@@ -90,7 +84,7 @@ def _pair_sums(
     return weights
 
 
-def propagate(graph: Graph, seeds: Values, gamma: float = GAMMA) -> Values:
+def propagate(graph: Hypergraph, seeds: Values, gamma: float = GAMMA) -> Values:
     """(I - gamma Theta)^-1 seeds, by conjugate gradients on all of the columns at once."""
     spread, residual = np.zeros((2, *seeds.shape), np.float32)
     residual += seeds
@@ -106,7 +100,7 @@ def propagate(graph: Graph, seeds: Values, gamma: float = GAMMA) -> Values:
     return np.asarray(spread)
 
 
-def theft_scores(graph: Graph, seeds: Values, gamma: float = GAMMA) -> NDArray[np.float32]:
+def theft_scores(graph: Hypergraph, seeds: Values, gamma: float = GAMMA) -> NDArray[np.float32]:
     """seeds: customers x (theft, clean). Thieves are rare, so each class spreads the same mass."""
     spread = np.maximum(propagate(graph, seeds, gamma), 0)
     theft, clean = (spread / np.maximum(spread.sum(0), 1e-30) + 1e-12).T

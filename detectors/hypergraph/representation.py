@@ -2,6 +2,8 @@
 
 The problem separates by customer. The paper gives each one every other customer as its dictionary;
 here the dictionary is its near neighbours, so time and memory grow with the fleet, not its square.
+It also holds Z at zero or above: a negative coefficient marks a customer on the far side, which
+says nothing for sharing a label.
 """
 
 import numpy as np
@@ -9,8 +11,8 @@ from numpy.typing import NDArray
 
 from detectors.hypergraph.neighbours import Points
 
-ERROR_WEIGHT = 10_000.0  # lambda
-FIRST_PENALTY, PENALTY_GROWTH, MOST_STEPS = 10_000.0, 1.3, 30  # mu
+ERROR_WEIGHT = 100_000.0  # lambda
+FIRST_PENALTY, PENALTY_GROWTH, MOST_STEPS = 50_000.0, 1.3, 30  # mu
 TOLERANCE = 1e-3
 _CACHED_VALUES = 1 << 18
 
@@ -35,7 +37,7 @@ def _admm(x: Points, atoms: NDArray[np.float32]) -> NDArray[np.float32]:
     moving, mu = np.ones((len(x), 1), np.bool_), FIRST_PENALTY
     for _ in range(MOST_STEPS):
         wanted = j - y2 / mu
-        z = np.where(moving, wanted * (np.abs(wanted) > (2 / mu) ** 0.5), z)
+        z = np.where(moving, wanted * (wanted > (2 / mu) ** 0.5), z)
 
         near = z + y2 / mu
         j = near + np.matvec(fit, x - e + y1 / mu - np.vecmat(near, atoms))

@@ -27,6 +27,9 @@ def test_labels_that_mean_nothing_score_as_chance():
     for series in (False, True):
         results = compare(kwh, thief, [0.3], [], repeats=3, series=series)
         assert results["auc"].to_list() == pytest.approx([0.5] * 4, abs=0.08)
+        behind = results["auc"][0] - results["auc"]
+        assert results["auc_behind"].to_list() == pytest.approx(behind.to_list(), abs=2e-4)
+        assert (results["behind_se"] > 0).to_list() == [False, True, True, True]
 
 
 def test_a_share_of_each_class_is_shown_but_never_none_of_it():
@@ -39,8 +42,8 @@ def test_a_share_of_each_class_is_shown_but_never_none_of_it():
     ("labels", "message"),
     [
         ("meter_id,outcome\nC0-0000,theft\nC0-0001,no access\nC0-0002,clean", "has 1 and 1"),
-        ("meter_id,flag\nC0-0000,maybe", "line 2: 'maybe' is not 0, 1"),
-        ("meter_id,note\nC0-0000,1", "needs one of the columns flag, label, outcome"),
+        ("meter_id,flag\nC0-0000,maybe", "line 2: flag is 'maybe'"),
+        ("meter_id,note\nC0-0000,1", "needs a column named flag"),
     ],
 )
 def test_unusable_labels_are_refused_with_the_cause(tmp_path, labels, message):
