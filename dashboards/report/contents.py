@@ -11,6 +11,7 @@ from dashboards.leads import Ranking
 from dashboards.leads.ranking import DAYS_AHEAD
 from dashboards.leads.reasons import since, with_reasons
 from dashboards.leads.visits import today
+from dashboards.report.appliances import Appliances
 from dashboards.report.evidence import evidence, similar_inspected
 from dashboards.report.history import History, extended, stored_history
 from dashboards.report.page import render
@@ -34,6 +35,7 @@ class Source:
     fleets: Callable[[], Iterable[Fleet]]
     alerts: Sequence[Alert] = ()
     spool: Spool | None = None
+    appliances: Callable[[Sequence[str]], Mapping[str, Appliances]] | None = None
 
 
 def report_page(
@@ -55,21 +57,17 @@ def report_page(
     return _page(source, ranking, wanted.sort("place"), shown, price, _totals(meters))
 
 
-def meter_page(
-    source: Source, ranking: Ranking, meter_id: str, appliances: Mapping[str, object] | None = None
-) -> bytes:
+def meter_page(source: Source, ranking: Ranking, meter_id: str) -> bytes:
     """Of other meters it holds only the peers' medians, and the similar inspected ones."""
     meter = _with_alerts(ranking.meters.filter(meter_id=meter_id), source.alerts)
     shown = _evidence(source, ranking, meter)
-    shown[meter_id]["appliances"] = appliances
     return _page(source, ranking, meter.with_columns(chosen=None), shown, None, None)
 
 
 def _with_alerts(meters: pl.DataFrame, alerts: Sequence[Alert]) -> pl.DataFrame:
     opened = pl.Series("meter_id", [a.meter_id for a in alerts if a.status == "opened"], pl.String)
-    still_open = pl.col("episode").is_not_null() + pl.col("faults").str.split(
-        ","
-    ).list.len().fill_null(0)
+    faults = pl.col("faults").str.split(",").list.len().fill_null(0)
+    still_open = pl.col("episode").is_not_null() + faults
     counted = meters.join(opened.value_counts(), "meter_id", "left", maintain_order="left")
     return counted.with_columns(alerts=pl.coalesce("count", still_open))
 
@@ -89,15 +87,18 @@ def _totals(meters: pl.DataFrame) -> dict[str, Any]:
 def _evidence(source: Source, ranking: Ranking, meters: pl.DataFrame) -> dict[str, dict[str, Any]]:
     leads = with_reasons(meters, ranking.comparison, today(ranking)).to_dicts()
     similar = similar_inspected(ranking, meters["row"].to_list())
-    histories = _histories(source, meters["meter_id"].to_list())
+    meter_ids = meters["meter_id"].to_list()
+    histories = _histories(source, meter_ids)
+    appliances = source.appliances(meter_ids) if source.appliances else {}
     shown, half_hours = {}, 0
-    for lead, others in zip(leads, similar, strict=True):
+    for meter_id, lead, others in zip(meter_ids, leads, similar, strict=True):
         # A live meter may have been forgotten since it was ranked.
-        if history := histories.get(lead["meter_id"]):
+        if history := histories.get(meter_id):
             half_hours += history.levels.size + 6 * len(history.kwh)
             if half_hours > _MOST_HALF_HOURS:
                 break
-            shown[lead["meter_id"]] = evidence(lead, history, ranking) | {"similar": others}
+            beside = {"similar": others, "appliances": appliances.get(meter_id)}
+            shown[meter_id] = evidence(lead, history, ranking) | beside
     return shown
 
 

@@ -1,21 +1,20 @@
 """One meter's page, with its appliances where there are power readings of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 from dashboards.leads import rank
+from dashboards.report.appliances import half_hours, measured_appliances
 from dashboards.report.contents import meter_page
 from dashboards.report.sources import open_source, scanned_source, title_of
-from detectors.nilm.grid import SLOT_SECONDS
+from detectors.nilm.grid import HOUR
 from meterwatch.errors import InputError
-from meterwatch.power_messages import APPLIANCES
 from meterwatch.readings import frame_schema
 from meterwatch.settings import Settings
-from producers.files import ReadOptions, holds_power, read_power
-
-_SLOTS_AN_HOUR = 3600 // SLOT_SECONDS
+from producers.files import ReadOptions, holds_power
 
 
 def explain(
@@ -30,7 +29,7 @@ def explain(
     # Standard input can be read only once.
     power = [path for path in files if str(path) != "-" and holds_power(path, options)]
     others = [path for path in files if path not in power]
-    hours = _half_hours(meter_id, power, options, settings) if power else pl.DataFrame()
+    hours = half_hours(meter_id, power, options, settings) if power else pl.DataFrame()
     if power and not others:
         if hours.is_empty():
             raise InputError(f"the power readings have no meter {meter_id!r}")
@@ -42,28 +41,14 @@ def explain(
         if meter_id not in ranking.meters["meter_id"]:
             like = "".join(f"; its ids look like {m!r}" for m in ranking.meters["meter_id"].head(1))
             raise InputError(f"the fleet has no meter {meter_id!r}{like}")
-        return meter_page(source, ranking, meter_id, _appliances(hours, settings.timezone))
-
-
-def _half_hours(
-    meter_id: str, paths: Sequence[Path], options: ReadOptions, settings: Settings
-) -> pl.DataFrame:
-    """By half hour: the kWh of the mains (`watts`) and of each appliance, and the `slots` seen."""
-    from streams.power.disaggregation import Disaggregation
-
-    frames = (frame.filter(meter_id=meter_id) for frame in read_power(paths, options))
-    kwh = pl.col("watts", *APPLIANCES).cast(pl.Float64) / _SLOTS_AN_HOUR / 1000
-    parts = [
-        slots.select(pl.col("start").dt.truncate("30m"), kwh, slots=pl.lit(1))
-        .group_by("start")
-        .sum()
-        for slots in Disaggregation(settings).run(frame for frame in frames if len(frame))
-    ]
-    return pl.concat(parts).group_by("start").sum().sort("start")
+        if len(hours):
+            measured = {meter_id: measured_appliances(hours, settings.timezone)}
+            return meter_page(replace(source, appliances=lambda _: measured), ranking, meter_id)
+        return meter_page(source, ranking, meter_id)
 
 
 def _as_readings(hours: pl.DataFrame, meter_id: str) -> pl.DataFrame:
-    seen = pl.col("slots") / (_SLOTS_AN_HOUR / 2)
+    seen = pl.col("slots") / (HOUR / 2)
     readings = hours.filter(seen > 0.8).with_columns(
         meter_id=pl.lit(meter_id),
         minutes=30,
@@ -73,12 +58,3 @@ def _as_readings(hours: pl.DataFrame, meter_id: str) -> pl.DataFrame:
         event=None,
     )
     return readings.select(frame_schema().names()).cast(frame_schema())
-
-
-def _appliances(hours: pl.DataFrame, timezone: str) -> Mapping[str, object] | None:
-    if hours.is_empty():
-        return None
-    starts, days = hours["start"].dt.convert_time_zone(timezone), hours["slots"].sum()
-    uses = [{"name": name, "kwh": round(hours[name].sum(), 2)} for name in APPLIANCES]
-    span = f"inferred from {days / _SLOTS_AN_HOUR / 24:.1f} days to {starts[-1]:%d %b %Y}"
-    return {"uses": uses, "span": span}

@@ -1,5 +1,6 @@
 """One meter's days as the page draws them: totals, what was expected, episodes and half hours."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,21 +8,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.calendar import Calendar, day_number
+from detectors.calendar import Calendar
 from detectors.codes import UNKNOWN, WH_OF_LEVEL
 from detectors.days import DAILY, FORM, RESOLUTION, SLOTS, YEAR, daily_kwh
-from detectors.episodes import INTERVAL_KINDS, THEFT
+from detectors.episodes import THEFT, UPDATED, figures
 from detectors.training.homes import Home, observe
 from meterwatch.messages import KINDS, Alert
+from meterwatch.times import day_number
 from streams.engine import Fleet
 from streams.engine.grids import ring_levels
 from streams.engine.state import RING_DAYS
+from streams.engine.wording import word
 
 LONGEST = 3 * YEAR
 USUAL_DAYS, _FEWEST_USUAL_DAYS = 28, 7
 # A half hour is one character: "0" and up for the shades, and this for one not measured.
 SHADES, _BLANK = 32, ord(" ")
 _WIDEST_RANGE = 115  # levels; about 240-fold
+_REASON_UNKNOWN = "It ended, or later data disproved it; its closing alert says which."
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,7 @@ class Episode:
     kind: str
     first: int
     last: int
-    state: str  # "open", or why it closed
+    state: str  # "open", why it closed, or "closed" if that is not known
     summary: str
     expected_kwh: float | None  # a theft's, over its measured days
 
@@ -49,7 +53,10 @@ class History:
 
 
 def stored_history(fleet: Fleet, row: int, calendar: Calendar, alerts: Sequence[Alert]) -> History:
-    """A year of totals and four weeks of readings. Only `alerts` remember closed episodes."""
+    """A year of totals and four weeks of readings.
+
+    `alerts` give every closed episode. Without them, the state has the latest of each kind.
+    """
     meter = fleet.meters.records[row]
     last, newest = int(meter["scored_day"]), int(meter["newest_day"])
     days = np.arange(newest - YEAR + 1, last + 1)
@@ -64,9 +71,9 @@ def stored_history(fleet: Fleet, row: int, calendar: Calendar, alerts: Sequence[
         recent = recent[:0]
     if len(recent):
         ring_levels(fleet.state(calendar), meter, int(recent[0]), last, ring)
-    history = History(last, daily_kwh(summaries), ring[recent % RING_DAYS], [])
-    episodes = _closed(alerts, calendar) + _open(meter, history, alerts)
-    return replace(history, episodes=sorted(episodes, key=lambda episode: episode.first))
+    episodes = _closed(alerts, calendar) + _stored(meter, calendar, closed=not alerts)
+    episodes.sort(key=lambda episode: episode.first)
+    return History(last, daily_kwh(summaries), ring[recent % RING_DAYS], episodes)
 
 
 def extended(history: History, home: Home) -> History:
@@ -98,17 +105,19 @@ def _closed(alerts: Sequence[Alert], calendar: Calendar) -> list[Episode]:
     ]
 
 
-def _open(meter: Any, history: History, alerts: Sequence[Alert]) -> list[Episode]:
-    summaries = {alert.kind: alert.summary for alert in alerts if alert.status != "closed"}
-    episodes = []
-    for kind in range(INTERVAL_KINDS):
-        stored = meter["episodes"][kind]
+def _stored(meter: Any, calendar: Calendar, closed: bool) -> list[Episode]:
+    """The open episodes and, if `closed`, those that the state still holds after their end."""
+    episodes, oldest = [], int(meter["newest_day"]) - YEAR + 1
+    for kind, stored in enumerate(meter["episodes"]):
+        span = KINDS[kind], int(stored["first_day"]), int(stored["last_day"])
         if stored["announced_at"] or (kind == THEFT and stored["since"]):
-            first, last = int(stored["first_day"]), int(stored["last_day"])
-            metered = np.nansum(history.kwh[_days(history, first, last)])
-            expected = float(metered + stored["wh"] / 1000) if kind == THEFT else None
-            summary = summaries.get(KINDS[kind], "")
-            episodes.append(Episode(KINDS[kind], first, last, "open", summary, expected))
+            expected_wh, metered_wh, days = figures(stored, kind, meter["summaries"], oldest)
+            step = stored.item(), 0, expected_wh, metered_wh, days, 0, 0, kind, UPDATED, 0
+            summary = word(step, "", calendar, defaultdict(str)).summary
+            expected = expected_wh / 1000 if kind == THEFT else None
+            episodes.append(Episode(*span, "open", summary, expected))
+        elif closed and stored["reported_day"] and stored["last_day"] >= oldest:
+            episodes.append(Episode(*span, "closed", _REASON_UNKNOWN, None))
     return episodes
 
 

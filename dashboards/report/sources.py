@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import polars as pl
 
 from dashboards.leads import rank
+from dashboards.report.appliances import live_appliances
 from dashboards.report.contents import Source, report_page
 from dashboards.report.spool import Spool
 from dashboards.terminal import count_lines
@@ -36,7 +38,12 @@ def open_source(
         from streams.store.live import live_fleets, live_settings
 
         live = live_settings(settings)
-        yield Source("The live fleet", live, lambda: track(live_fleets(live), "Reading", None))
+        yield Source(
+            "The live fleet",
+            live,
+            lambda: track(live_fleets(live), "Reading", None),
+            appliances=partial(live_appliances, live),
+        )
         return
     with scanned_source(read(files, options), settings, title_of(files), for_page) as source:
         yield source

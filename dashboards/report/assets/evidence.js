@@ -46,8 +46,10 @@ function similarList({ similar }) {
 function applianceList({ appliances }) {
   if (!appliances) return null;
   const most = Math.max(...appliances.uses.map(({ kwh }) => kwh)) || 1;
-  const items = appliances.uses.map(({ name, kwh }) =>
-    item(html("span", "grow", spaced(name)), html("span", "", `${amount(kwh)} kWh`), bar("info", kwh / most)));
+  const items = appliances.uses.map(({ name, kwh, note }) =>
+    item(html("span", "grow", spaced(name)), note && html("span", "note long", note),
+      kwh !== null && [html("span", "", `${amount(kwh)} kWh`), bar("info", kwh / most)]));
+  if (appliances.fault) items.unshift(item(tag("fault", "appliance fault"), html("span", "grow", appliances.fault)));
   return listed("Appliances", appliances.span, items);
 }
 

@@ -5,13 +5,16 @@ import polars as pl
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from dashboards.leads import rank
 from dashboards.report import scan_with_report
+from dashboards.report.appliances import Appliances, Use
+from dashboards.report.contents import Source, meter_page
 from meterwatch.settings.detection import DetectionSettings
 from tests.conftest import skipping_if_unavailable
 from tests.dashboards.fleets import THIEF, robbed, street
 from tests.detectors.commanding import meterwatch
 from tests.services.server import Unavailable
-from tests.streams.engine.driving import series
+from tests.streams.engine.driving import Run, series
 
 MARKUP = "</script><img src=x onerror=\"document.title='run'\">$data &amp; 電"
 WEEK = [10, 10, 10, 10, 10, 17, 17]
@@ -165,3 +168,17 @@ def test_explain_shows_one_meter_and_fits_a_phone(visit, folder):
 def test_an_empty_report_says_so(visit, tmp_path):
     scan_with_report([], DetectionSettings(), tmp_path / "empty.html", "nothing")
     expect(visit(tmp_path / "empty.html").locator("#count")).to_contain_text("0 of 0 meters")
+
+
+def test_appliances_show_their_energy_or_their_last_run_and_an_open_fault(visit, tmp_path):
+    uses = [Use("fridge", 1.5), Use("washer_dryer", note="not seen")]
+    listed = {THIEF: Appliances("inferred", uses, "The fridge has not cycled.")}
+    fleet, settings = Run(street()).fleet, DetectionSettings()
+    source = Source("live", settings, lambda: [fleet], appliances=lambda _: listed)
+    (tmp_path / "page.html").write_bytes(meter_page(source, rank([fleet], settings), THIEF))
+    items = visit(tmp_path / "page.html").locator("figure", has_text="Appliances").locator("li")
+    assert items.all_text_contents() == [
+        "appliance faultThe fridge has not cycled.",
+        "fridge1.5 kWh",
+        "washer dryernot seen",
+    ]

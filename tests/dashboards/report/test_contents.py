@@ -13,11 +13,17 @@ from dashboards.leads import rank
 from dashboards.report import contents, scan_with_report
 from dashboards.report.contents import Source, report_page
 from meterwatch.errors import InputError
+from meterwatch.settings import Settings
 from meterwatch.settings.detection import DetectionSettings
+from streams.intervals import interval_layout
+from streams.routing import home_partitions
 from streams.scan import scan
+from streams.store.connection import connect
+from streams.store.mirror import Mirror
 from tests.dashboards.fleets import DAYS, THIEF, robbed, street
 from tests.detectors.commanding import meterwatch
 from tests.streams.engine.driving import Run, at, event, home, series
+from tests.streams.power.driving import Driver, cycling, hourly
 
 SETTINGS = DetectionSettings()
 
@@ -111,3 +117,54 @@ def test_explain_holds_one_meter_and_its_appliances(tmp_path):
     assert sum(use["kwh"] for use in uses) <= 0.37
     with pytest.raises(InputError, match="the fleet has no meter 'nobody'; its ids look like"):
         meterwatch("explain", "nobody", *files)
+
+
+def test_stored_state_words_open_episodes_and_keeps_the_latest_closed_one_of_a_kind(tmp_path):
+    kwh = robbed(50)
+    kwh[30:40] = kwh[55:65] = 0
+    found, data = reported(tmp_path, series(kwh))
+    told, kept = (page["evidence"]["A1"]["episodes"] for page in (data, stored(found.fleet)))
+
+    def spans(episodes):
+        dead = (episode for episode in episodes if episode["kind"] == "no_consumption")
+        return [(episode["first"], episode["last"], episode["state"]) for episode in dead]
+
+    _, (first, last, reason) = spans(told)
+    assert (reason, spans(kept)) == ("recovered", [(first, last, "closed")])
+    [theft] = (e for e in kept if (e["kind"], e["state"]) == ("suspected_theft", "open"))
+    assert theft in told
+    assert theft["summary"].startswith("Suspected theft: use is ")
+
+
+def test_an_episode_that_was_never_announced_is_not_drawn_once_it_closes():
+    kwh = home(DAYS)
+    kwh[30:40] = 0
+    fleet = Run(series(kwh), alerts_from=at(100).date()).fleet
+    assert stored(fleet)["evidence"]["A1"]["episodes"] == []
+
+
+def test_live_pages_list_appliances_whatever_the_workers_lag(redis, prefix, tmp_path):
+    settings = Settings(redis=redis.url, prefix=prefix)
+    home_of = dict(zip(ids := [THIEF, "h00"], home_partitions([b"thief", b"h00"], 64), strict=True))
+    assert len({0, *home_of.values()}) == 3
+    power = Driver(power_lag_minutes=20)
+    power.send(hourly(cycling(24) + [80.0] * 1200 * 12, meter=THIEF))
+    with connect(settings) as client:
+        layout = interval_layout(settings) | {"partition count": "1"}
+        Mirror(client, prefix, "interval", 0, layout).replace(Run(street()).fleet, 1)
+        flags = "--redis", redis.url, "--prefix", prefix
+        before = unpacked(meterwatch("explain", THIEF, *flags).stdout_bytes)
+        layout = power.stream.layout | {"partition count": "64"}
+        for partition, homes in (0, power.stream.new_state()), (home_of[THIEF], power.homes):
+            Mirror(client, prefix, "power", partition, layout).replace(homes, 1)
+    assert before["evidence"][THIEF]["appliances"] is None
+
+    meterwatch("leads", *flags, "--report", tmp_path / "live.html")
+    evidence = unpacked((tmp_path / "live.html").read_bytes())["evidence"]
+    appliances, none = (evidence[meter_id]["appliances"] for meter_id in ids)
+    assert [use["note"] for use in appliances["uses"][:2]] == [
+        "last ran 04 Mar 2024, 23:49; usually 120 W for 20 minutes in 58",
+        "not seen",
+    ]
+    assert appliances["fault"].startswith("Suspected fault: the fridge has not cycled for ")
+    assert none is None
