@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import filterfalse
 from typing import Any
 
 import torch
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from detectors.nilm.grid import Watts
+from detectors.nilm.muon import Muon
 from detectors.nilm.network import Discriminator, Generator
 from detectors.nilm.runs import ON_WATTS
 from detectors.nilm.tensor import window_tensors
@@ -24,8 +26,10 @@ JUDGED_STEPS = 800
 # guesswork, and would otherwise take up the network.
 _GATE_WEIGHTS = torch.tensor([1.0, 1.5, 6.0, 1.2, 0.3])[:, None]
 _WATTS_WEIGHTS = torch.tensor([0.7, 1.5, 4.0, 1.0, 0.35])[:, None]
+# A microwave of an unknown make is more often missed than imagined.
+_MISS_WEIGHTS = torch.tensor([1.0, 1.0, 1.5, 1.0, 1.0])[:, None]
 _ON_KW = torch.from_numpy(ON_WATTS / 1000)[:, None]
-
+_WEIGHT_DECAY = 0.02
 
 Weights = dict[str, NDArray[Any]]
 
@@ -53,7 +57,8 @@ def examples(mains: Watts, labels: Watts) -> tuple[Tensor, Tensor]:
 def reconstruction_loss(generator: Generator, logits: Tensor, kw: Tensor, truth: Tensor) -> Tensor:
     """Cross-entropy for the gate, and absolute error for the watts while the appliance is on."""
     known, on = truth == truth, (truth >= _ON_KW).float()
-    gate = functional.binary_cross_entropy_with_logits(logits, on, known * _GATE_WEIGHTS)
+    weights = known * _GATE_WEIGHTS * torch.where(on > 0, _MISS_WEIGHTS, 1)
+    gate = functional.binary_cross_entropy_with_logits(logits, on, weights)
     errors = (kw - truth.nan_to_num()).abs() * (on * (_WATTS_WEIGHTS / generator.typical))
     return gate + errors.mean()
 
@@ -71,6 +76,11 @@ def _denormals_flushed() -> Iterator[None]:
         torch.set_flush_denormal(False)
 
 
+def _mixes_channels(parameter: nn.Parameter) -> bool:
+    """Whether it is the kernel of a convolution that is not depthwise."""
+    return parameter.ndim == 4 and parameter.shape[1] > 1
+
+
 class Game:
     """Both networks with their optimisers.
 
@@ -79,8 +89,13 @@ class Game:
 
     def __init__(self, networks: Networks, tuning: bool) -> None:
         self.networks, self._tuning = networks, tuning
+        parameters = list(networks.generator.parameters())
+        self._mixing = Muon(filter(_mixes_channels, parameters), _WEIGHT_DECAY)
         self._generating = torch.optim.AdamW(
-            networks.generator.parameters(), betas=(0.9, 0.98), weight_decay=0.02, fused=True
+            filterfalse(_mixes_channels, parameters),
+            betas=(0.9, 0.98),
+            weight_decay=_WEIGHT_DECAY,
+            fused=True,
         )
         self._judging = torch.optim.Adam(
             networks.discriminator.parameters(), betas=(0.5, 0.99), fused=True
@@ -96,9 +111,10 @@ class Game:
         loss = reconstruction = reconstruction_loss(generator, logits, kw, truth)
         if adversarial:
             loss = loss + ADVERSARIAL_WEIGHT * self._play(logits, kw, truth)
-        self._generating.zero_grad()
+        generator.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(generator.parameters(), 1.0, foreach=True)
+        self._mixing.step(rate)
         self._generating.step()
         return reconstruction.item()
 

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from detectors.nilm.grid import DECODED
+from detectors.nilm.runs import KINDS
 from detectors.nilm.tensor import CHANNELS, HEIGHTS
-from meterwatch.power_messages import APPLIANCES
 
 FINE, MIDDLE, COARSE = 32, 48, 64
 # For each appliance and 12 seconds: two gates, a free term, and a share of each longer layer.
@@ -86,9 +86,9 @@ class Generator(nn.Module):
         self.decode_middle = nn.Sequential(*blocks(MIDDLE, 7, 4))
         self.to_fine = nn.Conv2d(MIDDLE, FINE, 1)
         self.decode_fine = nn.Sequential(*blocks(FINE, 7, 2))
-        self.embedding = nn.Parameter(torch.randn(len(APPLIANCES), 1, FINE))
+        self.embedding = nn.Parameter(torch.randn(KINDS, 1, FINE))
         self.readout = nn.Parameter(torch.randn(OUTPUTS, FINE) * 0.02)
-        self.offset = nn.Parameter(torch.full((len(APPLIANCES) * OUTPUTS,), -1.0))
+        self.offset = nn.Parameter(torch.full((KINDS * OUTPUTS,), -1.0))
         self.register_buffer("typical", torch.tensor(TYPICAL_KW)[:, None], persistent=False)
 
     def forward(self, tensors: Tensor, steps: int) -> tuple[Tensor, Tensor]:
@@ -98,13 +98,13 @@ class Generator(nn.Module):
         """
         fine = self.fine(tensors[:, :, None].contiguous(memory_format=torch.channels_last))
         middle = self.middle(fine)
-        coarse = self.coarse(middle)[..., -steps // 32 :]
-        middle = self.decode_middle(middle[..., -steps // 8 :] + _widen(self.to_middle(coarse)))
-        fine = self.decode_fine(fine[..., -steps // 2 :] + _widen(self.to_fine(middle)))
+        coarse = _last(self.coarse(middle), steps // 32)
+        middle = self.decode_middle(_last(middle, steps // 8) + _widen(self.to_middle(coarse)))
+        fine = self.decode_fine(_last(fine, steps // 2) + _widen(self.to_fine(middle)))
         # Multiplying the embedding into the readout equals multiplying it into the features.
         conditioned = (self.embedding * self.readout).reshape(-1, FINE, 1, 1)
         outputs = functional.conv2d(fine, conditioned, self.offset).float().contiguous()
-        outputs = outputs.reshape(-1, len(APPLIANCES), OUTPUTS, steps // 2)
+        outputs = outputs.reshape(-1, KINDS, OUTPUTS, steps // 2)
         gates, free, shares = outputs.split([2, 1, HEIGHTS - 1], 2)
 
         heights = tensors[:, 1:HEIGHTS, -steps:].square()
@@ -115,12 +115,17 @@ class Generator(nn.Module):
         return 2 * gates.transpose(2, 3).flatten(2), torch.stack(kw, 3).flatten(2)
 
 
+def _last(features: Tensor, steps: int) -> Tensor:
+    """A slice's gradient would lose the channels-last layout, and slow every layer before it."""
+    return functional.pad(features, (steps - int(features.shape[3]), 0))
+
+
 def _widen(features: Tensor) -> Tensor:
     return functional.interpolate(features, scale_factor=(1.0, 4.0))
 
 
 class Served(nn.Module):
-    """Watts over the window's last hour: windows x appliances x DECODED / 2."""
+    """The generator over the window's last hour, in steps of 6 seconds."""
 
     def __init__(self, generator: Generator) -> None:
         super().__init__()
@@ -152,7 +157,7 @@ class Discriminator(nn.Module):
             nn.LeakyReLU(0.2),
         )
         self.verdicts = nn.Sequential(
-            nn.Linear(96, 48), nn.LeakyReLU(0.2), nn.Linear(48, 1 + len(APPLIANCES))
+            nn.Linear(96, 48), nn.LeakyReLU(0.2), nn.Linear(48, 1 + KINDS)
         )
 
     def forward(self, kw: Tensor) -> tuple[Tensor, Tensor]:

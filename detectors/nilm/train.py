@@ -13,7 +13,7 @@ from detectors.nilm import folders
 from detectors.nilm.evaluate import ABLATIONS
 from detectors.nilm.gan import TRAINED_STEPS, Game, Networks, examples, reconstruction_loss
 from detectors.nilm.homes import Home
-from detectors.nilm.mixtures import Mixer
+from detectors.nilm.mixtures.mixer import Mixer
 from detectors.nilm.network import Generator
 from meterwatch.errors import InputError
 from meterwatch.progress import console, track
@@ -30,8 +30,8 @@ class Recipe:
     seed: int = 0
     separable: bool = True
     adversarial: bool = True
-    batch: int = 12
-    rate: float = 6e-3
+    batch: int = 16  # below this, torch convolves by a slower method
+    rate: float = 4e-3
     as_metered: float = 0.1  # the share of windows that are the homes' own, not mixtures
     checks: int = 20
     quiet: bool = False

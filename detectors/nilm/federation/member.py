@@ -7,12 +7,12 @@ from detectors.nilm.folders import in_torch
 from detectors.nilm.gan import TRAINED_STEPS, Game, Networks, examples
 from detectors.nilm.grid import DECODED
 from detectors.nilm.homes import Home
-from detectors.nilm.mixtures import Mixer
+from detectors.nilm.mixtures.mixer import Mixer
 from detectors.nilm.scores import Score, score
 from detectors.nilm.train import Recipe, train
 from meterwatch.power_messages import Appliance
 
-RATE = 6e-4
+RATE = 3e-4
 # The rest are mixtures, so that a home does not make the model forget appliances that it lacks.
 AS_METERED = 0.6
 # A home with no labels cannot tell when the model has improved.
@@ -49,9 +49,7 @@ class Member:
         """Tune to the home's own labels. Without any, the shared model is the best there is."""
         if np.isnan(self._own.labels).all() or np.isnan(self._validation.labels).all():
             return networks
-        recipe = Recipe(
-            steps, seed, batch=6, rate=1.5 * RATE, as_metered=0.75, checks=6, quiet=True
-        )
+        recipe = Recipe(steps, seed, batch=6, rate=RATE, as_metered=0.75, checks=6, quiet=True)
         return train([self._own], [self._validation], recipe, networks)
 
 

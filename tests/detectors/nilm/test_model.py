@@ -6,7 +6,7 @@ from scipy.ndimage import grey_opening
 
 from detectors.nilm import folders
 from detectors.nilm.grid import DECODED, WINDOW
-from detectors.nilm.mixtures import Mixer
+from detectors.nilm.mixtures.mixer import Mixer
 from detectors.nilm.model import Disaggregator
 from detectors.nilm.network import Generator
 from detectors.nilm.scores import score

@@ -6,8 +6,9 @@ import torch
 from detectors.nilm import train as training
 from detectors.nilm.gan import Game, Networks, examples
 from detectors.nilm.homes import Home, gridded_homes
-from detectors.nilm.mixtures import Mixer
-from detectors.nilm.traces import take_apart
+from detectors.nilm.mixtures.mixer import Mixer
+from detectors.nilm.mixtures.traces import take_apart
+from detectors.nilm.muon import Muon
 from detectors.nilm.train import Recipe, train
 from meterwatch.errors import InputError
 from producers.simulator import Simulation
@@ -47,6 +48,26 @@ def test_a_late_sub_meter_and_apparent_power_leave_nothing_in_the_rest():
     traces = take_apart(Home("A", 1.4 * fridge + 50, labels))
     assert np.array_equal(traces.labels[0], fridge)
     np.testing.assert_allclose(traces.rest, 50, atol=0.01)
+
+
+def test_other_loads_are_cut_from_the_rest_only_where_no_appliance_can_hide():
+    mains, labels = np.full(12_000, 200, np.float32), np.zeros((5, 12_000), np.float32)
+    mains[5000:5060] += 2000
+    (kettle,) = take_apart(Home("A", mains, labels)).others
+    assert kettle.tolist() == [0] * 20 + [2000] * 60 + [0] * 20
+    labels[2] = np.nan
+    assert take_apart(Home("A", mains, labels)).others == []
+
+
+@pytest.mark.parametrize("shape", [(8, 24, 1, 1), (24, 2, 1, 4)])
+def test_muon_steps_about_as_far_along_a_weak_gradient_as_a_strong_one(shape):
+    kernel = torch.nn.Parameter(torch.zeros(shape))
+    directions = torch.eye(shape[0], kernel[0].numel())
+    kernel.grad = (directions * torch.logspace(0, -2, shape[0])[:, None]).reshape(shape)
+    Muon([kernel], weight_decay=0).step(rate=1)
+    moved = -kernel.detach().flatten(1)
+    assert torch.equal(moved > 0, directions > 0)
+    assert moved.diagonal().max() < 2 * moved.diagonal().min()
 
 
 def test_mixtures_are_seeded_and_an_absent_label_stays_unknown(home):

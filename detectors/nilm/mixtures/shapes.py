@@ -36,6 +36,11 @@ def motor(rng: Generator, length: int, watts: float, inrush: float, noise: float
     return trace
 
 
+def pulses(length: int, on: int, off: int) -> Trace:
+    """A timer's 1 and 0."""
+    return (np.arange(length) % (on + off) < on).astype(float)
+
+
 def thermostat(rng: Generator, length: int, first: int, on: int, off: int) -> Trace:
     """1 while an element heats and 0 while it rests: one long spell, then shorter ones."""
     count = 2 * (length // (on + off) + 2)

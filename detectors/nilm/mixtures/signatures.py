@@ -6,11 +6,12 @@ A handful of metered homes cannot show a network how much makes and countries di
 import numpy as np
 from numpy.random import Generator
 
-from detectors.nilm.grid import MINUTE, WINDOW
-from detectors.nilm.shapes import (
+from detectors.nilm.grid import WINDOW
+from detectors.nilm.mixtures.shapes import (
     Trace,
     joined,
     motor,
+    pulses,
     settling,
     slots,
     spread,
@@ -22,16 +23,17 @@ from detectors.nilm.shapes import (
 
 def fridge(rng: Generator) -> Trace:
     """At least a window of compressor cycles, with door lamps and now and then a defrost."""
-    large = rng.random() < 0.65
+    large = rng.random() < 0.55
     watts = spread(rng, 105, 240) if large else spread(rng, 55, 130)
-    on, off = slots(rng, 7, 38), slots(rng, 12, 65)
+    on, off = slots(rng, 6, 40 if large else 55), slots(rng, 11, 70 if large else 100)
+    defrost = rng.uniform(330, 600) if large else rng.uniform(140, 300)
     excess, settle = rng.uniform(0.03, 0.3), spread(rng, 8, 150)
-    inrush, noise = spread(rng, 1, 10) * (rng.random() < 0.85), spread(rng, 0.002, 0.015)
+    inrush, noise = spread(rng, 1, 10) * (rng.random() < 0.8), spread(rng, 0.002, 0.015)
     irregular, parts, length = rng.uniform(0.03, 0.3), [], 0
     while length < 1.3 * WINDOW:
         run = int(on * rng.lognormal(0, irregular))
-        if large and rng.random() < 0.04:
-            parts.append(steady(rng, slots(rng, 7, 22), rng.uniform(330, 550)))
+        if rng.random() < (0.04 if large else 0.015):
+            parts.append(steady(rng, slots(rng, 7, 22), defrost))
             parts.append(np.zeros(slots(rng, 0.1, 8)))
             run *= 2
         elif rng.random() < 0.06:
@@ -48,45 +50,51 @@ def fridge(rng: Generator) -> Trace:
 
 def dishwasher(rng: Generator) -> Trace:
     """Washes and rinses between drains and fills. Two or three of them heat the water."""
-    american = rng.random() < 0.6
-    pump = spread(rng, 110, 450) if american else spread(rng, 45, 150)
-    heater = rng.uniform(550, 1150) if american else rng.uniform(1700, 2300)
-    valve, noise = rng.uniform(8, 40), spread(rng, 0.005, 0.05)
+    american = rng.random() < 0.55
+    pump = spread(rng, 90, 480) if american else spread(rng, 30, 160)
+    heater = rng.uniform(480, 1250) if american else rng.triangular(1650, 2050, 2550)
+    valve, noise, inrush = rng.uniform(3, 40), spread(rng, 0.005, 0.06), spread(rng, 0.1, 3)
+    # Some spray the two baskets in turn.
+    swing, arms = rng.uniform(0, 0.35) * (rng.random() < 0.35), slots(rng, 0.4, 3)
 
     def wash(low: float, high: float, heat: float = 0) -> Trace:
         length = slots(rng, low, high)
-        return motor(rng, length, pump, 0.5, noise) + heat * settling(length, 0.03, 30)
+        spray = motor(rng, length, pump, inrush, noise) * (1 - swing * pulses(length, arms, arms))
+        return spray + heat * settling(length, 0.03, 30)
 
     def change_water() -> list[Trace]:
         drain = steady(rng, slots(rng, 0.4, 2), pump * rng.uniform(0.25, 1), 0.08)
-        return [drain, np.full(slots(rng, 0.6, 2.2), valve)]
+        return [drain, np.full(slots(rng, 0.4, 2.5), valve)]
 
     parts = change_water()
     for _ in range(rng.integers(0 if rng.random() < 0.3 else 1, 3)):
         parts += [wash(3, 10), *change_water()]
-    parts += [wash(0.2, 5), wash(7, 32, heater), wash(0.5, 12 if american else 40)]
+    parts += [wash(0.2, 6), wash(6, 36 if american else 24, heater)]
+    parts += [wash(0.5, 25) if american else wash(5, 60)]
+    if rng.random() < 0.2:
+        parts += [wash(1, 6, heater), wash(2, 15)]
     for _ in range(rng.integers(1, 3)):
         parts += [*change_water(), wash(2, 9, heater * (rng.random() < 0.15))]
-    parts += [*change_water(), wash(0.2, 4), wash(5, 20, heater), wash(0.3, 5), *change_water()]
+    parts += [*change_water(), wash(0.2, 6), wash(5, 22, heater * (rng.random() < 0.9))]
+    parts += [wash(0.3, 6), *change_water()]
     if american and rng.random() < 0.65:
         length = slots(rng, 8, 30)
-        pulses = thermostat(rng, length, slots(rng, 4, 14), slots(rng, 0.7, 4), slots(rng, 0.7, 4))
-        element = heater * rng.choice([1, 1, 0.6]) * (pulses if rng.random() < 0.5 else 1)
+        spells = thermostat(rng, length, slots(rng, 4, 14), slots(rng, 0.7, 4), slots(rng, 0.7, 4))
+        element = heater * rng.choice([1, 1, 0.6]) * (spells if rng.random() < 0.5 else 1)
         parts += [np.full(slots(rng, 0.2, 5), valve), steady(rng, length, 1) * element + valve / 2]
     return joined(parts)
 
 
 def microwave(rng: Generator) -> Trace:
     """A few uses. The magnetron starts late, sags as it warms, and pulses at part power."""
-    watts, fan = rng.triangular(1050, 1550, 2050), rng.uniform(30, 120)
-    sag, noise, parts = rng.uniform(0.02, 0.1), spread(rng, 0.002, 0.01), []
-    for _ in range(rng.integers(1, 6)):
-        length = slots(rng, 0.3, 3) if rng.random() < 0.85 else slots(rng, 3, 9)
+    watts, fan = rng.triangular(1000, 1500, 2100), rng.uniform(30, 120)
+    sag, noise, parts = rng.uniform(0.01, 0.11), spread(rng, 0.002, 0.012), []
+    for _ in range(min(rng.geometric(0.4), 7)):
+        length = slots(rng, 0.25, 3) if rng.random() < 0.85 else slots(rng, 3, 9)
         use = steady(rng, length, watts * rng.normal(1, 0.01), noise)
         use *= settling(length, sag, rng.uniform(30, 90)) / (1 + sag)
         if rng.random() < 0.12:
-            period = rng.integers(6, 12)
-            use[np.arange(length) % period >= period * rng.uniform(0.3, 0.8)] = fan
+            use[pulses(length, slots(rng, 0.12, 0.4), slots(rng, 0.1, 0.35)) == 0] = fan
         use[0] *= rng.uniform(0.1, 0.9)
         pause = slots(rng, 0.1, 2) if rng.random() < 0.55 else slots(rng, 2, 70)
         parts += [use, np.zeros(pause)]
@@ -95,7 +103,7 @@ def microwave(rng: Generator) -> Trace:
 
 def washer_dryer(rng: Generator) -> Trace:
     """A wash, a dry, or one after the other."""
-    american, choice = rng.random() < 0.6, rng.random()
+    american, choice = rng.random() < 0.55, rng.random()
     if choice < 0.5:
         wash = _top_loader(rng) if american and rng.random() < 0.7 else _front_loader(rng, american)
         if choice < (0.25 if american else 0.4):
@@ -105,15 +113,19 @@ def washer_dryer(rng: Generator) -> Trace:
 
 
 def _dryer(rng: Generator, american: bool) -> Trace:
-    length, drum = slots(rng, 20, 80), rng.uniform(170, 330)
-    heater = rng.uniform(4200, 5800) if american else rng.uniform(1700, 2700)
-    heating = thermostat(rng, length, slots(rng, 2, 30), slots(rng, 0.7, 5), slots(rng, 0.7, 3.5))
-    heating[-slots(rng, 1, 8) :] = 0
-    return motor(rng, length, drum, 3, 0.015) + heating * steady(rng, length, heater)
+    length, watts = slots(rng, 18, 100), rng.uniform(*((190, 400) if american else (120, 280)))
+    heater = rng.uniform(4000, 6000) if american else rng.uniform(1500, 2700)
+    heating = thermostat(rng, length, slots(rng, 2, 40), slots(rng, 0.5, 6), slots(rng, 0.5, 4.5))
+    heating[-slots(rng, 1, 10) :] = 0
+    trace = motor(rng, length, watts, 3, spread(rng, 0.008, 0.05)) * settling(length, 0.08, 300)
+    trace += heating * steady(rng, length, heater)
+    # A European drum may stop for a moment to reverse.
+    reverses = not american and rng.random() < 0.4
+    return trace * pulses(length, slots(rng, 1.5, 6), slots(rng, 0.05, 0.2)) if reverses else trace
 
 
 def _top_loader(rng: Generator) -> Trace:
-    watts, noise, parts = rng.uniform(350, 700), spread(rng, 0.03, 0.25), []
+    watts, noise, parts = rng.uniform(300, 750), spread(rng, 0.02, 0.3), []
     for longest in (16, 6):
         spin = slots(rng, 3, 8)
         parts += [
@@ -126,21 +138,27 @@ def _top_loader(rng: Generator) -> Trace:
 
 
 def _front_loader(rng: Generator, american: bool) -> Trace:
-    drum, on, off = spread(rng, 90, 300), slots(rng, 0.15, 0.6), slots(rng, 0.05, 0.3)
+    drum, on, off = spread(rng, 60, 320), slots(rng, 0.12, 0.8), slots(rng, 0.05, 0.35)
+    idle, fastest = rng.uniform(3, 18), rng.uniform(250, 700)
 
     def tumble(length: int) -> Trace:
-        return thermostat(rng, length, on, on, off) * np.abs(steady(rng, length, drum, 0.25)) + 12
+        return thermostat(rng, length, on, on, off) * np.abs(steady(rng, length, drum, 0.25)) + idle
 
     def spin(length: int) -> Trace:
-        ramp = np.linspace(0.4, 1, length) * rng.uniform(280, 650)
+        ramp = np.linspace(rng.uniform(0.25, 0.8), 1, length) * fastest * rng.uniform(0.7, 1.1)
         return ramp * (1 + 0.12 * wander(rng, length, 8))
 
-    heater = 0 if american else rng.uniform(1750, 2250)
-    parts = [tumble(slots(rng, 2, 8)), tumble(slots(rng, 5, 25)) + heater]
+    def drain_and_fill() -> list[Trace]:
+        drain = steady(rng, slots(rng, 0.3, 1.5), rng.uniform(25, 70), 0.1)
+        return [drain, spin(slots(rng, 0.7, 3)), np.full(slots(rng, 0.3, 2), idle + 6)]
+
+    heater = 0 if american else rng.uniform(1650, 2400)
+    parts = [tumble(slots(rng, 2, 10)), tumble(slots(rng, 3, 28)) + heater]
     for _ in range(rng.integers(1, 4)):
-        parts += [tumble(slots(rng, 4, 20)), tumble(MINUTE) + heater * (rng.random() < 0.4)]
+        reheat = tumble(slots(rng, 0.5, 3)) + heater * (rng.random() < 0.4)
+        parts += [tumble(slots(rng, 3, 25)), reheat]
     for _ in range(rng.integers(2, 4)):
-        parts += [spin(slots(rng, 1, 3)), tumble(slots(rng, 4, 9))]
+        parts += [*drain_and_fill(), tumble(slots(rng, 3, 10))]
     return joined([*parts, spin(slots(rng, 4, 11))])
 
 

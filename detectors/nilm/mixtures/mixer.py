@@ -6,31 +6,40 @@ from functools import partial
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
+from scipy.ndimage import median_filter
 
-from detectors.nilm.distractors import DISTRACTORS, standing_load
-from detectors.nilm.grid import GAP, MINUTE, SLOT_SECONDS, WINDOW, Watts
+from detectors.nilm.grid import GAP, HOUR, MINUTE, SLOT_SECONDS, WINDOW, Watts
 from detectors.nilm.homes import Home
-from detectors.nilm.shapes import Trace, joined, slots, spread, stretched
-from detectors.nilm.signatures import SIGNATURES
-from detectors.nilm.traces import FRIDGE, LIGHTING, Traces, take_apart
-from meterwatch.power_messages import APPLIANCES
+from detectors.nilm.mixtures.distractors import DISTRACTORS, standing_load
+from detectors.nilm.mixtures.shapes import Trace, joined, slots, spread, stretched, wander
+from detectors.nilm.mixtures.signatures import SIGNATURES
+from detectors.nilm.mixtures.traces import Traces, take_apart
+from detectors.nilm.runs import FRIDGE, KINDS, LIGHTING
 
 # The paper's is 0.5. Nearly every home has a fridge and lights on, and laundry lasts for hours.
 _PRESENCE = (0.88, 0.5, 0.5, 0.4, 0.85)
 # The share of each appliance's traces that are metered, where any were.
 _METERED = (0.35, 0.35, 0.4, 0.35, 0.7)
+_DETAIL_MINUTES = (1, 8, 0.5, 4, 1)
 
 
 class _Shelf:
-    """Recent draws. Drawing costs more than mixing, so each is used a few times."""
+    """Recent draws. Drawing costs more than mixing, so each is used a few times.
 
-    def __init__(self, rng: Generator, draw: Callable[[], Trace]) -> None:
-        self._rng, self._draw = rng, draw
+    Some lose their detail, up to `detail_minutes` long: not every make or meter shows it.
+    """
+
+    def __init__(self, rng: Generator, draw: Callable[[], Trace], detail_minutes: float) -> None:
+        self._rng, self._draw, self._detail_minutes = rng, draw, detail_minutes
         self._traces: list[Trace] = []
 
     def take(self) -> Trace:
         if len(self._traces) < 8 or self._rng.random() < 0.2:
-            self._traces = [*self._traces[-255:], self._draw()]
+            trace = self._draw()
+            if self._rng.random() < 0.12:
+                width = slots(self._rng, self._detail_minutes / 4, self._detail_minutes)
+                trace = median_filter(trace, min(width, len(trace)) | 1, mode="nearest")
+            self._traces = [*self._traces[-255:], trace]
         return self._traces[self._rng.integers(len(self._traces))]
 
 
@@ -41,14 +50,17 @@ class Mixer:
         self._rng = rng = np.random.default_rng(seed)
         self._as_metered = as_metered
         self._homes = [traces for traces in map(take_apart, homes) if len(traces.labelled)]
-        self._appliances = [_Shelf(rng, partial(self._trace, a)) for a in range(len(APPLIANCES))]
-        self._others = _Shelf(rng, lambda: DISTRACTORS[rng.integers(len(DISTRACTORS))](rng))
-        self._standing = _Shelf(rng, partial(standing_load, rng))
+        self._appliances = [
+            _Shelf(rng, partial(self._trace, appliance), minutes)
+            for appliance, minutes in enumerate(_DETAIL_MINUTES)
+        ]
+        self._others = _Shelf(rng, self._other, 1)
+        self._standing = _Shelf(rng, partial(standing_load, rng), 1)
 
     def batch(self, size: int) -> tuple[Watts, Watts]:
         """The mains, size x WINDOW, and the labels, size x appliances x WINDOW."""
         mains = np.empty((size, WINDOW), np.float32)
-        labels = np.zeros((size, len(APPLIANCES), WINDOW), np.float32)
+        labels = np.zeros((size, KINDS, WINDOW), np.float32)
         for window in range(size):
             if self._homes and self._rng.random() < self._as_metered:
                 home, span = self._somewhere(1.0)
@@ -62,19 +74,20 @@ class Mixer:
         mains: Trace
         if self._homes and rng.random() < 0.6:
             home, span = self._somewhere(spread(rng, 0.8, 1.25))
-            mains = home.rest[span] * np.float64(spread(rng, 0.7, 1.35)) + rng.uniform(0, 80)
+            mains = home.rest[span] * np.float64(spread(rng, 0.65, 1.45)) + rng.uniform(0, 80)
             # An appliance without a sub-meter may be anywhere in the rest.
             labels[np.isnan(home.labels.take(span, 1))] = np.nan
-            others = rng.poisson(0.8)
+            others = rng.poisson(1.3)
         else:
-            mains, others = self._standing.take().copy(), rng.poisson(rng.uniform(0.5, 6))
+            mains, others = self._standing.take().copy(), rng.poisson(rng.uniform(0.5, 8))
+        busy = int(rng.integers(WINDOW // 3, WINDOW))
         for _ in range(others):
-            mains += self._placed(self._others.take()) * rng.uniform(0.95, 1.05)
+            mains += self._placed(self._others.take(), busy) * rng.uniform(0.95, 1.05)
         for appliance, shelf in enumerate(self._appliances):
             if rng.random() < _PRESENCE[appliance] and not np.isnan(labels[appliance, WINDOW // 2]):
                 lasting = appliance in (FRIDGE, LIGHTING)
-                trace = self._cropped(shelf.take()) if lasting else self._placed(shelf.take())
-                if appliance == FRIDGE and rng.random() < 0.06:
+                trace = self._cropped(shelf.take()) if lasting else self._placed(shelf.take(), busy)
+                if appliance == FRIDGE and rng.random() < 0.08:
                     trace = trace + self._cropped(shelf.take())
                 trace = trace * rng.uniform(0.95, 1.05)
                 labels[appliance] += trace
@@ -90,13 +103,15 @@ class Mixer:
     def _measured(self, mains: Trace) -> Trace:
         """As a meter reports it: with the supply's drift, at its own rate, with gaps."""
         rng, ticks = self._rng, np.arange(WINDOW)
-        mains *= 1 + spread(rng, 0.0005, 0.005) * rng.standard_normal(WINDOW)
+        drift = spread(rng, 0.0005, 0.008) * wander(rng, WINDOW, slots(rng, 0.3, 10))
+        mains *= 1 + drift + spread(rng, 0.0003, 0.005) * rng.standard_normal(WINDOW)
         if rng.random() < 0.6:
             mains[:-1] += rng.uniform(0.1, 0.6) * np.diff(mains)
             mains[1:] -= rng.uniform(0, 0.35) * np.diff(mains)
-        if rng.random() < 0.35:
+        if rng.random() < 0.4:
             period = rng.choice([4, 5, 6, 6, 8, 8, 8, 10]) / SLOT_SECONDS
             read = np.arange(rng.random() * period, WINDOW, period).astype(int)
+            read = read[rng.random(len(read)) > rng.choice([0, 0.02, 0.15])]
             mains = np.interp(ticks, read, mains[read])
         if rng.random() < 0.06:
             mains[: rng.integers(WINDOW - 15 * MINUTE)] = np.nan
@@ -115,15 +130,27 @@ class Mixer:
                 if not np.isnan(trace).any():
                     return trace * spread(rng, *((0.7, 1.4) if appliance == FRIDGE else (0.4, 1.3)))
             elif owned := [h.runs[appliance] for h in self._homes if h.runs[appliance]]:
-                runs = owned[rng.integers(len(owned))]
-                run = stretched(runs[rng.integers(len(runs))].astype(float), stretch)
+                owned = [owned[rng.integers(len(owned))]]
+                run = self._metered_run(owned, stretch)
                 for _ in range(rng.integers(3) if len(run) < 5 * MINUTE else 0):
-                    again = runs[rng.integers(len(runs))]
-                    run = joined([run, np.zeros(slots(rng, 0.3, 60)), again.astype(float)])
+                    pause = np.zeros(slots(rng, 0.3, 60))
+                    run = joined([run, pause, self._metered_run(owned, 1)])
                 usual = np.percentile(run[run > 0], 90)
                 # A heater or magnetron is bounded by its circuit, so a large one mostly shrinks.
                 return run * spread(rng, 0.72, 1.1 if usual > 1500 else 1.45)
         return SIGNATURES[appliance](rng)
+
+    def _other(self) -> Trace:
+        """Some are metered, or a real meter's texture would give the five appliances away."""
+        rng = self._rng
+        if (owned := [home.others for home in self._homes if home.others]) and rng.random() < 0.3:
+            return self._metered_run(owned, spread(rng, 0.6, 1.6)) * spread(rng, 0.65, 1.5)
+        return DISTRACTORS[rng.integers(len(DISTRACTORS))](rng)
+
+    def _metered_run(self, owned: Sequence[Sequence[Watts]], stretch: float) -> Trace:
+        """owned: each home's runs. A home with few is drawn as often as one with many."""
+        runs = owned[int(self._rng.integers(len(owned)))]
+        return stretched(runs[int(self._rng.integers(len(runs)))].astype(float), stretch)
 
     def _somewhere(self, stretch: float) -> tuple[Traces, NDArray[np.int64]]:
         """A home, and the slots of a window whose middle is labelled."""
@@ -136,9 +163,12 @@ class Mixer:
         start = self._rng.integers(len(trace) - WINDOW + 1)
         return trace[start : start + WINDOW]
 
-    def _placed(self, run: Trace) -> Trace:
-        """Anywhere that leaves some of it in the window."""
-        start = self._rng.integers(-len(run) // 2, WINDOW)
+    def _placed(self, run: Trace, busy: int) -> Trace:
+        """Anywhere that leaves some of it in the window, but often near the `busy` slot."""
+        rng, earliest = self._rng, -len(run) // 2
+        start = int(rng.integers(earliest, WINDOW))
+        if rng.random() < 0.4:
+            start = max(busy - int(rng.integers(min(len(run), HOUR) + 10 * MINUTE)), earliest)
         window, inside = np.zeros(WINDOW), run[max(-start, 0) : WINDOW - start]
         window[max(start, 0) :][: len(inside)] = inside
         return window

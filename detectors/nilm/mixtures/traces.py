@@ -4,15 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import binary_dilation, binary_opening, median_filter
+from scipy.ndimage import binary_dilation, binary_opening, grey_opening, median_filter
 
-from detectors.nilm.grid import MINUTE, Watts
+from detectors.nilm.grid import HOUR, MINUTE, Watts
 from detectors.nilm.homes import Home
-from detectors.nilm.runs import ON_WATTS, PAUSE_SLOTS, spells
+from detectors.nilm.runs import DISHWASHER, MICROWAVE, ON_WATTS, PAUSE_SLOTS, WASHER_DRYER, spells
 
-FRIDGE, LIGHTING = 0, 4
 # The least that a run must reach, and last, to be more than a glitch of its sub-meter.
-_RUN = {1: (300, 10 * MINUTE), 2: (600, 3), 3: (200, 10 * MINUTE)}
+_RUN = {DISHWASHER: (300, 10 * MINUTE), MICROWAVE: (600, 3), WASHER_DRYER: (200, 10 * MINUTE)}
 _REACH = 5
 
 
@@ -24,6 +23,7 @@ class Traces:
     labels: Watts
     rest: Watts
     runs: dict[int, list[Watts]]
+    others: list[Watts]  # the runs of the large loads in `rest`
     labelled: NDArray[np.int64]  # the slots that have a label
 
 
@@ -53,7 +53,20 @@ def take_apart(home: Home) -> Traces:
         ]
         for appliance, (watts, length) in _RUN.items()
     }
-    return Traces(mains, labels, rest, runs, np.flatnonzero(~np.isnan(mains)))
+    others = _other_runs(np.where(np.isnan(labels[list(_RUN)]).any(0), np.float32("nan"), rest))
+    return Traces(mains, labels, rest, runs, others, np.flatnonzero(~np.isnan(mains)))
+
+
+def _other_runs(rest: Watts) -> list[Watts]:
+    """Each with a minute on either side, and without the load beneath it."""
+    known = np.nan_to_num(rest)
+    starts, ends = spells(known - grey_opening(known, 2 * HOUR) > 300, 3 * MINUTE)
+    spans = [
+        rest[max(start - MINUTE, 0) : end + MINUTE]
+        for start, end in zip(starts, ends, strict=True)
+        if end - start >= 3
+    ]
+    return [(span - max(span[0], span[-1])).clip(0) for span in spans if not np.isnan(span).any()]
 
 
 def _without_standby(label: Watts, on_watts: float) -> Watts:

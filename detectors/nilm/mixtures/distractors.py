@@ -4,10 +4,11 @@ import numpy as np
 from numpy.random import Generator
 
 from detectors.nilm.grid import WINDOW
-from detectors.nilm.shapes import (
+from detectors.nilm.mixtures.shapes import (
     Trace,
     joined,
     motor,
+    pulses,
     settling,
     slots,
     spread,
@@ -36,17 +37,17 @@ def _cycling(
 
 
 def kettle(rng: Generator) -> Trace:
-    return _uses(rng, rng.uniform(1950, 3100), 0.6, 4.5, 4)
+    return _uses(rng, rng.triangular(1750, 2800, 3150), 0.5, 4.5, 4)
 
 
 def toaster(rng: Generator) -> Trace:
-    return _uses(rng, spread(rng, 700, 1600), 1.3, 6, 2)
+    return _uses(rng, spread(rng, 700, 1900), 1.2, 6, 2)
 
 
 def hair_dryer(rng: Generator) -> Trace:
-    watts = rng.uniform(1100, 2000)
+    watts, noise = rng.uniform(1100, 2100), spread(rng, 0.002, 0.01)
     return joined(
-        steady(rng, slots(rng, 0.5, 6), watts * share, 0.004)
+        steady(rng, slots(rng, 0.5, 9), watts * share, noise)
         for share in (1, *rng.choice([0, 0.3, 0.55, 1], rng.integers(0, 4)))
     )
 
@@ -56,7 +57,9 @@ def coffee_maker_or_iron(rng: Generator) -> Trace:
 
 
 def oven(rng: Generator) -> Trace:
-    return _cycling(rng, spread(rng, 1900, 4400), slots(rng, 15, 110), slots(rng, 5, 15), 0.5, 3.5)
+    """Its lamp and fan stay on between the spells of heat."""
+    watts, fan = spread(rng, 1500, 4400), rng.uniform(20, 110) * (rng.random() < 0.6)
+    return fan + _cycling(rng, watts, slots(rng, 15, 120), slots(rng, 4, 18), 0.4, 4)
 
 
 def hob(rng: Generator) -> Trace:
@@ -84,6 +87,31 @@ def cooling_or_blower(rng: Generator) -> Trace:
         parts += [motor(rng, length, watts, 2, 0.008) * settling(length, excess, 40)]
         parts += [np.zeros(int(off * rng.lognormal(0, 0.25)))]
     return joined(parts)
+
+
+def boiler(rng: Generator) -> Trace:
+    """Gas central heating: the pump runs on while the burner's fan comes and goes."""
+    length = slots(rng, 10, 240)
+    burning = pulses(length, slots(rng, 1.5, 20), slots(rng, 1, 10))
+    return steady(rng, length, rng.uniform(35, 110), 0.02) + burning * rng.uniform(15, 70)
+
+
+def charger(rng: Generator) -> Trace:
+    """A car, or storage heaters."""
+    return _uses(rng, spread(rng, 1300, 7400), 40, 300, 1)
+
+
+def any_machine(rng: Generator) -> Trace:
+    """A few levels in no known order, so that what is merely strange is not an appliance."""
+    top = spread(rng, 150, 3000)
+    states = [
+        (top * share, spread(rng, 0.1, 10), spread(rng, 0.002, 0.1 if top < 800 else 0.02))
+        for share in (1, spread(rng, 0.03, 1), spread(rng, 0.03, 1), 0)
+    ]
+    return joined(
+        motor(rng, slots(rng, minutes / 2, minutes * 2), watts, 0.5, noise)
+        for watts, minutes, noise in rng.choice(states, rng.integers(2, 20))
+    )
 
 
 def vacuum_or_tool(rng: Generator) -> Trace:
@@ -121,5 +149,5 @@ def standing_load(rng: Generator) -> Trace:
 DISTRACTORS = (
     *(kettle, kettle, toaster, hair_dryer, coffee_maker_or_iron, oven, oven, hob, hot_plate),
     *(water_heater_or_shower, room_heater, cooling_or_blower, vacuum_or_tool),
-    *(electronics, electronics, television, small_load, small_load),
+    *(electronics, electronics, television, small_load, small_load, boiler, charger, any_machine),
 )

@@ -1,0 +1,1 @@
+"""Training data: the mains of homes that do not exist, with every appliance labelled."""
