@@ -12,6 +12,7 @@ import polars as pl
 
 from dashboards.terminal import REMEDIES, count_lines
 from detectors.nilm.evaluate import Scores, mean_of
+from detectors.tables import aligned
 from meterwatch.errors import InputError, SettingsError
 from meterwatch.power_messages import APPLIANCES
 from meterwatch.readings import Outcome
@@ -90,14 +91,6 @@ def _cell(value: float | None, figure: str) -> str:
     return "-" if value is None else _FIGURES[figure][1].format(value)
 
 
-def _table(rows: list[list[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join(
-        "  ".join([first.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
-        for first, *cells in rows
-    )
-
-
 def score_tables(name: str, methods: Mapping[str, Scores]) -> str:
     """A table for each figure. Its mean leaves lighting out, as the published ones do."""
     tables = [printable(name)]
@@ -107,7 +100,7 @@ def score_tables(name: str, methods: Mapping[str, Scores]) -> str:
             values = [getattr(scores.get(appliance), figure, None) for appliance in APPLIANCES]
             values.insert(-1, mean_of(scores, figure, lighting=False))
             rows.append([method, *(_cell(value, figure) for value in values)])
-        tables.append(_table(rows))
+        tables.append(aligned(rows))
     return "\n\n".join(tables)
 
 
@@ -121,7 +114,7 @@ def home_tables(homes: Mapping[str, Mapping[str, Scores]]) -> str:
             [printable(name), *(_cell(mean_of(found.get(k, {}), figure), figure) for k in kinds)]
             for name, found in homes.items()
         ]
-        tables.append(_table([[_FIGURES[figure][0], *kinds], *rows]))
+        tables.append(aligned([[_FIGURES[figure][0], *kinds], *rows]))
     return "\n\n".join(tables)
 
 
@@ -131,7 +124,7 @@ def energy_table(slots: pl.LazyFrame, most: int = 20) -> str:
     homes = slots.group_by("meter_id").agg(kwh).sort("meter_id").collect(engine="streaming")
     rows = [[printable(name), *(f"{v:.2f}" for v in used)] for name, *used in homes[:most].rows()]
     more = f"\nand {len(homes) - most:,} more homes" if len(homes) > most else ""
-    return _table([["kWh", "mains", *APPLIANCES], *rows]) + more
+    return aligned([["kWh", "mains", *APPLIANCES], *rows]) + more
 
 
 def outcome_lines(counts: Counter[Outcome]) -> list[str]:

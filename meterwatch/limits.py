@@ -9,6 +9,8 @@ LAST_YEAR = 2099
 MAX_AHEAD_SECONDS = 86_400
 # How far behind its meter's newest a reading still fills or revises its day.
 LATE_DAYS = 28
+# An inspected meter is kept off the visit list for this long, by default.
+REST_DAYS = 90
 
 
 def is_valid_id(meter_id: str) -> bool:

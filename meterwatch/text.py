@@ -1,4 +1,8 @@
-"""Small pieces of the lines that commands print."""
+"""Small pieces of the text that commands print and write."""
+
+# A spreadsheet would run a cell that starts so. It is written after an apostrophe, which the file
+# readers take off again.
+FORMULA = r"^[=+\-@\t\r']"
 
 
 def printable(text: str) -> str:

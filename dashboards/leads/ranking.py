@@ -15,12 +15,12 @@ from detectors.hypergraph.neighbours import Points
 from detectors.peers.score import Comparison, compare
 from detectors.peers.signs import FEWEST_DAYS, USE, in_units
 from meterwatch.errors import InputError
+from meterwatch.limits import REST_DAYS
 from meterwatch.settings.detection import DetectionSettings
 from streams.engine import Fleet
 
 # At stake is what has been hidden so far, and what would be in this many days more.
 DAYS_AHEAD = 90
-REST_DAYS = 90
 # Assumed, since no public data has tamper events.
 TAMPER_ODDS, TAMPER_DAYS = 10.0, 90
 

@@ -5,9 +5,10 @@ import polars as pl
 
 from detectors.peers.score import PREVALENCE, Comparison, basis
 from detectors.peers.signs import FEWEST_DAYS
+from streams.engine.wording import BASE_HOLDS
 
 _NOTABLE_FALL, _NOTABLE_SIGNS = 0.02, 2 * PREVALENCE
-_SILENT_DAYS, _NEAR_ONSET_DAYS, _BASE_HOLDS = 14, 7, 0.85
+_SILENT_DAYS, _NEAR_ONSET_DAYS = 14, 7
 
 
 def _date(column: str) -> pl.Expr:
@@ -66,7 +67,7 @@ def _grounds() -> list[pl.Expr]:
     base_load = (
         pl.when(base < 0)
         .then(pl.lit(""))
-        .when(base > _BASE_HOLDS)
+        .when(base > BASE_HOLDS)
         .then(pl.lit(", while the base load holds"))
         .otherwise(pl.lit(", base load included"))
     )

@@ -5,9 +5,7 @@ import polars as pl
 
 from dashboards.leads.ranking import Ranking
 from dashboards.leads.reasons import with_reasons
-
-# A spreadsheet would run a cell that starts so. The file readers take the apostrophe off again.
-_FORMULA = r"^[=+\-@\t\r']"
+from meterwatch.text import FORMULA
 
 
 def choose_visits(
@@ -58,5 +56,5 @@ def lead_table(ranking: Ranking, visits: pl.DataFrame, price: float | None = Non
 
 
 def as_csv(table: pl.DataFrame, decimals: int | None = None) -> bytes:
-    safe = table.with_columns(pl.col(pl.String).str.replace(_FORMULA, "'$0"))
+    safe = table.with_columns(pl.col(pl.String).str.replace(FORMULA, "'$0"))
     return safe.write_csv(float_scientific=False, float_precision=decimals).encode()

@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detectors.days import SLOTS
+from detectors.histories import home_batches
 from detectors.hypergraph.descriptors import Days
 from detectors.labels import theft_labels
-from detectors.training.homes import Home, homes_from
+from detectors.training.homes import Home
 from meterwatch.errors import InputError
 from meterwatch.progress import console
 from meterwatch.settings.detection import DetectionSettings
-from producers.files import ReadOptions, read_kept
+from producers.files import ReadOptions
 
 LONGEST = 3 * 366
 
@@ -26,8 +27,7 @@ def labelled_days(
     if not verdicts:
         raise InputError("there are no labels: give --labels, or files with a FLAG column")
     days: dict[str, Days] = {}
-    for frame in read_kept(files, options):
-        homes = homes_from([frame], settings)
+    for homes in home_batches(files, options, settings):
         days |= {home.meter_id: _totals(home) for home in homes if home.meter_id in verdicts}
     kwh = np.full((len(days), max(map(len, days.values()), default=0)), np.nan, np.float32)
     for row, totals in zip(kwh, days.values(), strict=True):

@@ -11,10 +11,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from detectors.nilm.grid import Watts
-from detectors.nilm.muon import Muon
 from detectors.nilm.network import Discriminator, Generator
 from detectors.nilm.runs import ON_WATTS
 from detectors.nilm.tensor import window_tensors
+from detectors.training.muon import Muon
 
 # Only the end of a window is ever served, so the loss skips its start.
 TRAINED_STEPS = 1600

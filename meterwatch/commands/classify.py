@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from meterwatch.commands.file_options import FileFlags, OptionalFiles, with_file_flags
-from meterwatch.commands.leads import write_result
 from meterwatch.commands.options import Config, Models, Prefix, Redis, Timezone
 from meterwatch.commands.training_options import TraitColumn
+from meterwatch.outputs import check_outputs, write_result
 
 app = typer.Typer()
 
@@ -39,6 +39,7 @@ def classify(
     from meterwatch.settings import load_settings
     from streams.levels import file_levels, live_levels
 
+    check_outputs([out], [*(files or []), declared])
     settings = load_settings(config, models=models, redis=redis, prefix=prefix, timezone=timezone)
     model, options = HouseholdModel(settings.models), file_flags.options(settings)
     said = trait_labels(declared, column, options, model.manifest.trait)[1] if declared else None

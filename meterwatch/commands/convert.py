@@ -5,6 +5,7 @@ import typer
 
 from meterwatch.commands.file_options import FileFlags, Files, with_file_flags
 from meterwatch.commands.options import Config, Timezone
+from meterwatch.outputs import check_outputs
 
 app = typer.Typer()
 
@@ -29,7 +30,7 @@ def convert(
     options = file_flags.options(load_settings(config, timezone=timezone))
     if out and out.suffix.lower() in (".parquet", ".xlsx", ".jsonl", ".json", ".gz", ".zip"):
         raise SettingsError(f"--out is written as CSV, so it cannot be named {out.name}")
-    if out and out.is_file() and any(file.exists() and file.samefile(out) for file in files):
-        raise SettingsError(f"--out would overwrite the input {out}")
+    out = None if str(out) == "-" else out
+    check_outputs([out], files)
     read = read_power if holds_power(files[0], options) else read_kept
-    write_csv(read(files, options), None if str(out) == "-" else out)
+    write_csv(read(files, options), out)

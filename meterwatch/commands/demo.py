@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from meterwatch.commands.options import Config, Models, Seed
+from meterwatch.outputs import check_outputs
 
 app = typer.Typer()
 
@@ -28,6 +29,7 @@ def demo(
     from meterwatch.settings import load_settings
     from producers.simulator import Simulation
 
+    check_outputs([report], [])
     settings = load_settings(config, models=models)
     fleet = Simulation(meters, days, seed, timezone=settings.timezone)
     console.print(f"Simulating {meters:,} homes for {days:,} days, with known thefts and faults.")

@@ -7,6 +7,8 @@ import typer
 
 from meterwatch.commands.file_options import FileFlags, Files, with_file_flags
 from meterwatch.commands.options import AlertsFrom, Config, Disable, Models, Timezone
+from meterwatch.errors import SettingsError
+from meterwatch.outputs import check_outputs
 
 app = typer.Typer()
 
@@ -51,7 +53,7 @@ def disaggregate(
     from meterwatch.settings import load_settings
     from producers.files import read_power
     from streams.power.disaggregation import Disaggregation
-    from streams.power.files import check_outputs, spooled, write_slots
+    from streams.power.files import spooled, write_slots
 
     settings = load_settings(
         config,
@@ -61,7 +63,9 @@ def disaggregate(
         alerts_from=alerts_from,
         disable=disable,
     )
-    check_outputs(files, out, plot, windows, alerts)
+    if out and out.suffix.lower() not in (".parquet", ".csv"):
+        raise SettingsError(f"--out takes a .parquet or .csv file, not {out.name}")
+    check_outputs([out, plot, windows, alerts], files)
     figure = display.blank_figure(plot) if plot else None
     found = Disaggregation(settings, keep_windows=windows is not None)
     frames = track(read_power(files, file_flags.options(settings)), "Disaggregating", None)

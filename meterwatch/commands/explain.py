@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from meterwatch.commands.file_options import FileFlags, OptionalFiles, with_file_flags
-from meterwatch.commands.leads import REST_DAYS, Inspections, RestDays, check_outputs, write_result
+from meterwatch.commands.leads import Inspections, RestDays
 from meterwatch.commands.options import (
     AlertsFrom,
     Config,
@@ -18,6 +18,8 @@ from meterwatch.commands.options import (
     TheftFalseAlerts,
     Timezone,
 )
+from meterwatch.limits import REST_DAYS
+from meterwatch.outputs import check_outputs, write_result
 
 app = typer.Typer()
 

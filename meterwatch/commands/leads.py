@@ -1,7 +1,6 @@
 """`meterwatch leads`: the visit list, from files or from the live fleet."""
 
 import math
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -20,10 +19,12 @@ from meterwatch.commands.options import (
     Timezone,
 )
 from meterwatch.errors import InputError
+from meterwatch.limits import REST_DAYS
+from meterwatch.outputs import check_outputs, write_result
 
 app = typer.Typer()
 
-VISITS, REST_DAYS = 20, 90
+VISITS = 20
 Inspections = Annotated[
     Path | None,
     Option(
@@ -107,22 +108,3 @@ def leads(
     console.print(*notes(ranking, visits, budget), sep="\n")
     if audited is not None:
         console.print(audit_table(audited), soft_wrap=False)
-
-
-def write_result(result: bytes, out: Path | None) -> None:
-    if out:
-        out.write_bytes(result)
-    else:
-        sys.stdout.buffer.write(result)
-        sys.stdout.flush()
-
-
-def check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:
-    """Before the work, not after it. A filled-in list is the next inspections file, so keep it."""
-    taken = {path.resolve() for path in inputs if path}
-    for path in filter(None, outputs):
-        if path.resolve() in taken:
-            raise typer.BadParameter(f"{path} is named twice, and writing it would replace it")
-        if path.is_dir() or not path.parent.is_dir():
-            raise typer.BadParameter(f"{path} is not a file in a folder that exists")
-        taken.add(path.resolve())

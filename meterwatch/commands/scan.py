@@ -15,6 +15,7 @@ from meterwatch.commands.options import (
     TheftFalseAlerts,
     Timezone,
 )
+from meterwatch.outputs import check_outputs
 
 app = typer.Typer()
 
@@ -45,6 +46,7 @@ def scan(
     from producers.files import read
     from streams import scan as scanning
 
+    check_outputs([alerts, report], files)
     settings = load_settings(
         config,
         timezone=timezone,
@@ -56,9 +58,9 @@ def scan(
     )
     frames = track(read(files, file_flags.options(settings)), "Scanning", None)
     if report:
-        from dashboards.report import scan_with_report
+        from dashboards.report import scan_with_report, title_of
 
-        found = scan_with_report(frames, settings, report, ", ".join(path.name for path in files))
+        found = scan_with_report(frames, settings, report, title_of(files))
     else:
         found = scanning.scan(frames, settings)
     if alerts:

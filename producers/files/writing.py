@@ -10,9 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from meterwatch.readings import frame_schema
-
-# A spreadsheet would run such an id as a formula. The reader takes the apostrophe off again.
-_FORMULA = r"^[=+\-@\t\r']"
+from meterwatch.text import FORMULA
 
 
 def write_csv(frames: Iterable[pl.DataFrame], out: Path | None) -> None:
@@ -32,8 +30,8 @@ def write_csv(frames: Iterable[pl.DataFrame], out: Path | None) -> None:
 
 def _as_text(frame: pl.DataFrame) -> pl.DataFrame:
     ids = frame["meter_id"]
-    if ids.unique().str.contains(_FORMULA).any():
-        ids = ids.str.replace(_FORMULA, "'$0")
+    if ids.unique().str.contains(FORMULA).any():
+        ids = ids.str.replace(FORMULA, "'$0")
     # Meters share their stamps, and formatting them is the slowest part of writing.
     stamps = frame["start"].unique()
     texts = stamps.dt.replace_time_zone(None).dt.strftime("%Y-%m-%dT%H:%M:%S%.fZ")

@@ -13,6 +13,8 @@ DETECTORS: Mapping[Kind, str] = {
     "no_consumption": "validation",
 }
 FAULT_DETECTOR = "gru"
+# A base load that keeps this share of its usual size has not fallen.
+BASE_HOLDS = 0.85
 
 _ENDINGS: Mapping[Reason, str] = {
     "recovered": "It no longer shows.",
@@ -77,7 +79,7 @@ def _describe(
     match kind:
         case "suspected_theft":
             base = "" if detail < 0 else ", base load included"
-            base = ", while the base load holds" if detail > 0.85 else base
+            base = ", while the base load holds" if detail > BASE_HOLDS else base
             return f"Suspected theft: use is {change} for {span}{base}."
         case "usage_drop":
             return f"Suspected fault: use is {change} for {span}."

@@ -1,24 +1,13 @@
 """The results of `disaggregate` on their way to a file, without holding them all in memory."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import polars as pl
 
-from meterwatch.errors import SettingsError
 from producers.files.writing import write_csv
-
-
-def check_outputs(inputs: Sequence[Path], slots: Path | None, *others: Path | None) -> None:
-    if slots and slots.suffix.lower() not in (".parquet", ".csv"):
-        raise SettingsError(f"--out takes a .parquet or .csv file, not {slots.name}")
-    for path in filter(None, (slots, *others)):
-        if not path.parent.is_dir():
-            raise SettingsError(f"cannot write {path}: there is no folder {path.parent}")
-        if path.is_file() and any(file.exists() and file.samefile(path) for file in inputs):
-            raise SettingsError(f"writing {path} would overwrite an input")
 
 
 @contextmanager

@@ -8,8 +8,8 @@ from detectors.nilm.gan import Game, Networks, examples
 from detectors.nilm.homes import Home, gridded_homes
 from detectors.nilm.mixtures.mixer import Mixer
 from detectors.nilm.mixtures.traces import take_apart
-from detectors.nilm.muon import Muon
 from detectors.nilm.train import Recipe, train
+from detectors.training.muon import Muon
 from meterwatch.errors import InputError
 from producers.simulator import Simulation
 

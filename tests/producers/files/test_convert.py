@@ -66,7 +66,7 @@ def test_a_refusal_leaves_the_old_output_and_the_input_alone(files):
     source, out = files.write("time,value\n2024-01-08,1\n"), files.write("old", "out.csv")
     with pytest.raises(MeterwatchError, match="--unit"):
         convert(source, "--out", out)
-    with pytest.raises(MeterwatchError, match="would overwrite the input"):
+    with pytest.raises(MeterwatchError, match="would overwrite an input"):
         convert(source, "--unit", "kWh", "--out", source)
     assert (out.read_text(), source.read_text()) == ("old", "time,value\n2024-01-08,1\n")
 
