@@ -37,12 +37,13 @@ def another_life(home: Home, rng: Generator) -> Home:
         wh += climate.weather_loads(rng, days) * (at_home | (rng.random() < 0.2))
     if rng.random() < 0.2:
         wh += climate.timed_load(rng, days) * _lifetime(rng, days, 0.1)
-    if rng.random() < 0.12:  # a second fridge, a server, a pond pump
+    if rng.random() < 0.2:  # a second fridge, a server, a pond pump
         cycling = 1 + rng.uniform(0, 1) * (2 * climate.noise(rng, days) - 1)
-        wh += np.asarray(rng.uniform(8, 60) * cycling * _lifetime(rng, days, 0.5), np.float32)
+        size = np.exp(rng.uniform(np.log(8), np.log(130)))
+        wh += np.asarray(size * cycling * _lifetime(rng, days, 0.5), np.float32)
     for _ in range(rng.poisson(0.6 * days / 365)):
-        away = _spell(rng, days, np.exp(rng.uniform(np.log(3), np.log(50))))
-        wh[away] = np.minimum(idle[away], wh[away]) * (rng.random() > 0.02)
+        away = _spell(rng, days, np.exp(rng.uniform(np.log(4), np.log(70))))
+        wh[away] = _switched_off(np.minimum(idle[away], wh[away]), rng)
     for _ in range(rng.poisson(0.03 * days / 365)):
         wh.ravel()[_spell(rng, wh.size, int(rng.integers(1, 5)))] = 0
     if rng.random() < 0.08:
@@ -98,6 +99,14 @@ def _idle_load(wh: Grid, rng: Generator) -> Grid:
     quiet = np.sort(wh, axis=1)[:, : rng.integers(8, 20)]
     chosen = rng.integers(quiet.shape[1], size=wh.shape)
     return np.take_along_axis(quiet, chosen, axis=1) * np.float32(rng.uniform(0.75, 1))
+
+
+def _switched_off(idle: Grid, rng: Generator) -> Grid:
+    """People who go away may unplug what is on standby, or a fridge too, or everything."""
+    how = rng.random()
+    if how < 0.25:
+        return np.asarray(idle - idle.min(1, keepdims=True) * rng.uniform(0.3, 1), np.float32)
+    return idle * np.float32(rng.uniform(0.15, 0.8) if how < 0.45 else how < 0.98)
 
 
 def _household_changes(wh: Grid, rng: Generator) -> None:
