@@ -45,8 +45,8 @@ def test_csv_in_and_out_gives_the_same_watts(frame):
 
 
 def test_the_python_api_gives_the_commands_watts_and_alerts():
-    frame = Simulation(1, 2).power_frame(range(1), range(2))
-    failed = pl.col("fridge") * (pl.int_range(pl.len()) > 30_000)
+    frame = Simulation(1, 3, seed=1).power_frame(range(1), range(3))
+    failed = pl.col("fridge") * (pl.int_range(pl.len()) > 45_000)
     frame = frame.select("meter_id", "start", watts=pl.col("watts") - failed)
     frame.write_parquet("home.parquet")
     run("disaggregate home.parquet --out a.parquet --alerts a.jsonl --power-lag-minutes 60")
