@@ -12,6 +12,7 @@ import polars as pl
 
 from dashboards.terminal import REMEDIES, count_lines
 from detectors.nilm.evaluate import Scores, mean_of
+from detectors.nilm.grid import kwh
 from detectors.tables import aligned
 from meterwatch.errors import InputError, SettingsError
 from meterwatch.power_messages import APPLIANCES
@@ -21,7 +22,6 @@ from meterwatch.text import printable
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_SLOT_WATTS_PER_KWH = 1_200_000
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7")
 _FIGURES = {
     "mae_watts": ("MAE, W", "{:.1f}"),
@@ -59,9 +59,7 @@ def draw_day(figure: "Figure", slots: pl.LazyFrame, meter_id: str | None, zone: 
         watts = day[name].to_numpy()
         axis.fill_between(times, watts, color=colour, linewidth=0.5)
         title = "Mains" if name == "watts" else name.replace("_", "-").capitalize()
-        axis.set_title(
-            f"{title}: {np.nansum(watts) / _SLOT_WATTS_PER_KWH:.2f} kWh", loc="left", size=10
-        )
+        axis.set_title(f"{title}: {kwh(np.nansum(watts)):.2f} kWh", loc="left", size=10)
         axis.set(ylabel="W", ylim=(0, max(1.05 * np.nanmax(watts), 100)), xmargin=0)
         axis.spines[["top", "right"]].set_visible(False)
     axes[-1].xaxis.set_major_formatter(DateFormatter("%H:%M", ZoneInfo(zone)))  # type: ignore[no-untyped-call]
@@ -120,8 +118,8 @@ def home_tables(homes: Mapping[str, Mapping[str, Scores]]) -> str:
 
 def energy_table(slots: pl.LazyFrame, most: int = 20) -> str:
     """The kWh of the first few homes."""
-    kwh = pl.col("watts", *APPLIANCES).cast(pl.Float64).sum() / _SLOT_WATTS_PER_KWH
-    homes = slots.group_by("meter_id").agg(kwh).sort("meter_id").collect(engine="streaming")
+    energy = pl.col("watts", *APPLIANCES).cast(pl.Float64).sum() * kwh(1)
+    homes = slots.group_by("meter_id").agg(energy).sort("meter_id").collect(engine="streaming")
     rows = [[printable(name), *(f"{v:.2f}" for v in used)] for name, *used in homes[:most].rows()]
     more = f"\nand {len(homes) - most:,} more homes" if len(homes) > most else ""
     return aligned([["kWh", "mains", *APPLIANCES], *rows]) + more

@@ -24,7 +24,7 @@ from detectors.faults.train import (
 from detectors.runtime import Detector, model_folder
 from detectors.theft.network import TheftNetwork
 from detectors.theft.train import fit_theft, save_theft
-from detectors.training.fitting import Arrays, fit
+from detectors.training.fitting import Arrays, blend, fit
 from detectors.training.homes import Home, split
 from meterwatch.errors import InputError
 from meterwatch.progress import console
@@ -69,12 +69,9 @@ def shipped_network(name: str, network: Network) -> Network:
     return network.eval()
 
 
-def blend(tuned: nn.Module, shipped: nn.Module, share: float) -> None:
-    """Keep only `share` of the change, so that a few homes cannot undo what many taught."""
-    before = shipped.state_dict()
-    for key, weights in tuned.cpu().state_dict().items():
-        if weights.is_floating_point():
-            weights.copy_(before[key].lerp(weights, share))
+def _keep_part(tuned: nn.Module, shipped: nn.Module, share: float) -> None:
+    """So that a few homes cannot undo what many taught."""
+    blend(tuned, shipped, share)
     console.print(f"Started from the shipped weights, and kept {share:.0%} of the change.")
 
 
@@ -97,7 +94,7 @@ def train_theft(homes: Sequence[Home], recipe: Recipe, out: Path) -> list[Home]:
         return held_out
     network = shipped_network("theft", TheftNetwork())
     fit_theft(*run, thefts=_EPOCH_EVENTS, network=network, learning_rate=_GENTLE_RATE)
-    blend(network, shipped_network("theft", TheftNetwork()), _share(fitting))
+    _keep_part(network, shipped_network("theft", TheftNetwork()), _share(fitting))
     save_theft(network, held_out, recipe.seed, out)
     _lean_on_shipped_sensitivity("theft", held_out, out)
     return held_out
@@ -127,7 +124,9 @@ def train_faults(
     if labels:
         _learn_labels(network, honest, known, recipe)
     if not recipe.afresh:
-        blend(network, shipped_network("faults", FaultNetwork()), _share(fitting, len(known.days)))
+        _keep_part(
+            network, shipped_network("faults", FaultNetwork()), _share(fitting, len(known.days))
+        )
     save_faults(network, honest_held, recipe.seed, out)
     if not recipe.afresh:
         _lean_on_shipped_sensitivity("faults", honest_held, out)

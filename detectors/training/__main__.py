@@ -1,5 +1,6 @@
 """Trains the shipped fault and theft models: `python -m detectors.training DATA`."""
 
+from copy import deepcopy
 from pathlib import Path
 from shutil import copytree
 from tempfile import TemporaryDirectory
@@ -11,6 +12,7 @@ from detectors.faults.train import fit_faults, save_faults
 from detectors.runtime import model_folder
 from detectors.theft.injection import THEFTS
 from detectors.theft.train import fit_theft, save_theft
+from detectors.training.fitting import blend
 from detectors.training.public import public_homes
 from meterwatch.memory import reuse_memory
 
@@ -38,7 +40,11 @@ def main(
     with TemporaryDirectory() as scratch:
         if theft_epochs:
             homes = [h for name, hs in fitted.items() for h in hs * THEFT_DRAWS.get(name, 1)]
-            network = fit_theft(homes, theft_epochs, seed, size, families)
+            first = fit_theft(homes, theft_epochs, seed, size, families)
+            # The mean of two nearby sets of weights moves to other homes better than either.
+            more, network = theft_epochs // 4 or 1, deepcopy(first)
+            fit_theft(homes, more, seed + 1, size, families, network=network, learning_rate=1.5e-3)
+            blend(network, first, 0.5)
             save_theft(network, [h for hs in held.values() for h in hs], seed, Path(scratch))
         if fault_epochs:
             homes = [h for name, hs in fitted.items() for h in hs * FAULT_DRAWS.get(name, 1)]

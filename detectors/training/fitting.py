@@ -77,3 +77,11 @@ def keep_hard(logits: NDArray[np.floating], least: float, rng: Generator) -> NDA
     """
     chance = np.clip(4 * np.exp(np.minimum(logits, 0)), least, 1)
     return np.asarray((rng.random(len(chance)) < chance) / chance, np.float32)
+
+
+def blend(tuned: nn.Module, start: nn.Module, share: float) -> None:
+    """Keep only `share` of the change from `start`. Both end on the CPU."""
+    before = start.cpu().state_dict()
+    for key, weights in tuned.cpu().state_dict().items():
+        if weights.is_floating_point():
+            weights.copy_(before[key].lerp(weights, share))

@@ -170,9 +170,10 @@ def test_true_readings_retract_a_theft():
     assert run.story("suspected_theft")[-1] == "retracted"
 
 
-def test_daily_totals_alone_show_a_theft():
-    kwh = home(150).sum(1)
-    kwh[100:] *= 0.5
+@pytest.mark.parametrize("seed", range(3))
+def test_daily_totals_alone_show_a_bypass_on_some_days(seed):
+    kwh = home(150, seed).sum(1)
+    kwh[100:] *= np.where(np.random.default_rng(seed).random(50) < 0.5, 0.15, 1)
     assert Run(series(kwh, minutes=1440)).story("suspected_theft")[0] == "opened"
 
 
