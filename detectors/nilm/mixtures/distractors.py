@@ -136,6 +136,13 @@ def television(rng: Generator) -> Trace:
     return spread(rng, 70, 400) * np.abs(1 + scenes * spread(rng, 0.03, 0.25))
 
 
+def many_small_loads(rng: Generator) -> Trace:
+    """Their sum holds a level for minutes, then steps to another."""
+    count = WINDOW // (hold := slots(rng, 8, 40))
+    levels = spread(rng, 60, 500) * rng.lognormal(0, rng.uniform(0.15, 0.5), count)
+    return np.repeat(levels, (hold * rng.lognormal(0, 0.4, count)).astype(int) + 1)
+
+
 def small_load(rng: Generator) -> Trace:
     return _uses(rng, spread(rng, 15, 500), 0.2, 30, 4)
 
@@ -150,4 +157,5 @@ DISTRACTORS = (
     *(kettle, kettle, toaster, hair_dryer, coffee_maker_or_iron, oven, oven, hob, hot_plate),
     *(water_heater_or_shower, room_heater, cooling_or_blower, vacuum_or_tool),
     *(electronics, electronics, television, small_load, small_load, boiler, charger, any_machine),
+    *(many_small_loads, many_small_loads),
 )

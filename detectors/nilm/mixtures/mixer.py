@@ -11,7 +11,15 @@ from scipy.ndimage import median_filter
 from detectors.nilm.grid import GAP, HOUR, MINUTE, SLOT_SECONDS, WINDOW, Watts
 from detectors.nilm.homes import Home
 from detectors.nilm.mixtures.distractors import DISTRACTORS, standing_load
-from detectors.nilm.mixtures.shapes import Trace, joined, slots, spread, stretched, wander
+from detectors.nilm.mixtures.shapes import (
+    Trace,
+    flattened,
+    joined,
+    slots,
+    spread,
+    stretched,
+    wander,
+)
 from detectors.nilm.mixtures.signatures import SIGNATURES
 from detectors.nilm.mixtures.traces import Traces, take_apart
 from detectors.nilm.runs import FRIDGE, KINDS, LIGHTING
@@ -21,6 +29,9 @@ _PRESENCE = (0.88, 0.5, 0.5, 0.4, 0.85)
 # The share of each appliance's traces that are metered, where any were.
 _METERED = (0.35, 0.35, 0.4, 0.35, 0.7)
 _DETAIL_MINUTES = (1, 8, 0.5, 4, 1)
+# The share that are flat between switches, so that a rhythm is known without its texture.
+# A flat microwave is a toaster.
+_FLAT = (0.25, 0.12, 0, 0.12, 0)
 
 
 class _Shelf:
@@ -29,8 +40,10 @@ class _Shelf:
     Some lose their detail, up to `detail_minutes` long: not every make or meter shows it.
     """
 
-    def __init__(self, rng: Generator, draw: Callable[[], Trace], detail_minutes: float) -> None:
-        self._rng, self._draw, self._detail_minutes = rng, draw, detail_minutes
+    def __init__(
+        self, rng: Generator, draw: Callable[[], Trace], detail_minutes: float, flat: float = 0
+    ) -> None:
+        self._rng, self._draw, self._detail_minutes, self._flat = rng, draw, detail_minutes, flat
         self._traces: list[Trace] = []
 
     def take(self) -> Trace:
@@ -39,6 +52,8 @@ class _Shelf:
             if self._rng.random() < 0.12:
                 width = slots(self._rng, self._detail_minutes / 4, self._detail_minutes)
                 trace = median_filter(trace, min(width, len(trace)) | 1, mode="nearest")
+            if self._rng.random() < self._flat:
+                trace = flattened(trace)
             self._traces = [*self._traces[-255:], trace]
         return self._traces[self._rng.integers(len(self._traces))]
 
@@ -51,7 +66,7 @@ class Mixer:
         self._as_metered = as_metered
         self._homes = [traces for traces in map(take_apart, homes) if len(traces.labelled)]
         self._appliances = [
-            _Shelf(rng, partial(self._trace, appliance), minutes)
+            _Shelf(rng, partial(self._trace, appliance), minutes, _FLAT[appliance])
             for appliance, minutes in enumerate(_DETAIL_MINUTES)
         ]
         self._others = _Shelf(rng, self._other, 1)
@@ -104,7 +119,8 @@ class Mixer:
         """As a meter reports it: with the supply's drift, at its own rate, with gaps."""
         rng, ticks = self._rng, np.arange(WINDOW)
         drift = spread(rng, 0.0005, 0.008) * wander(rng, WINDOW, slots(rng, 0.3, 10))
-        mains *= 1 + drift + spread(rng, 0.0003, 0.005) * rng.standard_normal(WINDOW)
+        noise = spread(rng, 0.0003, 0.005) * rng.standard_normal(WINDOW)
+        mains *= 1 + (drift + noise) * (rng.random() < 0.8)
         if rng.random() < 0.6:
             mains[:-1] += rng.uniform(0.1, 0.6) * np.diff(mains)
             mains[1:] -= rng.uniform(0, 0.35) * np.diff(mains)

@@ -62,5 +62,12 @@ def stretched(trace: Trace, factor: float) -> Trace:
     return trace.take((np.arange(max(1, int(len(trace) * factor))) / factor).astype(np.int64))
 
 
+def flattened(trace: Trace) -> Trace:
+    """Only the switches are left: the watts between two of them become their mean."""
+    switches = np.abs(np.diff(trace)) > 8 + 0.15 * np.minimum(trace[1:], trace[:-1])
+    level = np.append(0, np.cumsum(switches))
+    return np.asarray(np.bincount(level, trace) / np.bincount(level)).take(level)
+
+
 def joined(parts: Iterable[Trace]) -> Trace:
     return np.concatenate(list(parts))
