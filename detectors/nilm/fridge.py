@@ -145,7 +145,7 @@ def _end_cycle(watch: Any, slot: int, mains: float) -> None:
         rise = mains - watch.floor
         watch.floor += rise if rise < 0 or watch.cycles == 1 else 0.005 * min(rise, 100.0)
         # Only a regular series clears all doubt.
-        credit = watch.overdue if watch.series >= 5 else 1.25 * watch.period
+        credit = watch.overdue if watch.series >= 5 else watch.period
         watch.overdue = max(watch.overdue - credit, 0.0)
         if watch.overdue == 0:
             watch.watched = 0.0

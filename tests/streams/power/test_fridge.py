@@ -2,7 +2,9 @@ from datetime import date
 
 import pytest
 
+import meterwatch
 from meterwatch.power_messages import PowerReading
+from producers.simulator import Simulation
 from tests.streams.power.driving import Driver, at, cycling, hourly
 
 HOUR = 1200
@@ -89,3 +91,10 @@ def test_forgetting_or_expiring_a_home_closes_its_episode():
     driver.send([PowerReading("B", at(), event="forget")])
     closed = [(alert.meter_id, alert.reason) for alert in (expired, driver.alerts[-1])]
     assert (closed, len(driver.homes)) == ([("A", "expired"), ("B", "reset")], 0)
+
+
+def test_the_shipped_model_keeps_sight_of_healthy_fridges_that_have_no_texture():
+    readings = Simulation(10, 4, seed=5).power_frame(range(10), range(4))
+    found, alerts = meterwatch.disaggregate(readings.select("meter_id", "start", "watts"))
+    assert alerts == []
+    assert found["fridge"].sum() == pytest.approx(readings["fridge"].sum(), rel=0.25)
