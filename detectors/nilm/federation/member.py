@@ -49,7 +49,8 @@ class Member:
         """Tune to the home's own labels. Without any, the shared model is the best there is."""
         if np.isnan(self._own.labels).all() or np.isnan(self._validation.labels).all():
             return networks
-        recipe = Recipe(steps, seed, batch=6, rate=RATE, as_metered=0.75, checks=6, quiet=True)
+        # Mostly mixtures, or a home with a few days of labels would learn them by heart.
+        recipe = Recipe(steps, seed, rate=RATE, as_metered=0.3, checks=6, quiet=True)
         return train([self._own], [self._validation], recipe, networks)
 
 
