@@ -31,7 +31,7 @@ def test_the_generator_is_light():
 
 
 def test_the_shipped_model_beats_zero_on_unseen_mixtures():
-    mains, labels = Mixer([], seed=987).batch(400)
+    mains, labels = Mixer([], seed=987).batch(3000)
     watts = Disaggregator.load(SHIPPED).windows(mains, 300)
     truth, watts = np.hstack(labels[..., -600:-300]), np.hstack(watts)
     found, zero = score(truth, watts), score(truth, 0 * watts)
