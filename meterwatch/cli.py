@@ -1,5 +1,6 @@
 """The `meterwatch` command: finds the module of the chosen command and reports its errors."""
 
+import gc
 import sys
 from importlib import import_module
 from typing import ClassVar
@@ -69,3 +70,8 @@ def main() -> None:
         if error.name not in TRAINING_PACKAGES:
             raise
         sys.exit(f'meterwatch: this needs {error.name}: in a clone, run pip install ".[train]"')
+    finally:
+        # Collecting the libraries' objects at exit takes a third of a short command's time.
+        # Training's own would report them as leaks.
+        if TRAINING_PACKAGES.isdisjoint(sys.modules):
+            gc.freeze()

@@ -23,11 +23,15 @@ class Scan:
 
 
 def scan(frames: Iterable[pl.DataFrame], settings: DetectionSettings) -> Scan:
+    return scan_columns(map(Readings.from_frame, frames), settings)
+
+
+def scan_columns(batches: Iterable[Readings], settings: DetectionSettings) -> Scan:
     engine, fleet, now = Engine(settings), Fleet(), time.time()
     alerts: list[Alert] = []
     counts = np.zeros(len(Outcome), np.int64)
-    for frame in frames:
-        result = engine.process(fleet, Readings.from_frame(frame), int(now * 1e6), now)
+    for readings in batches:
+        result = engine.process(fleet, readings, int(now * 1e6), now)
         alerts += result.alerts
         counts += np.bincount(result.outcomes, minlength=len(Outcome))
     alerts.sort(key=lambda alert: (alert.detected_at, alert.meter_id))

@@ -43,7 +43,7 @@ def scan(
     from dashboards.terminal import alert_line, count_lines
     from meterwatch.progress import console, track
     from meterwatch.settings import load_settings
-    from producers.files import read
+    from producers.files import read, read_columns
     from streams import scan as scanning
 
     check_outputs([alerts, report], files)
@@ -56,13 +56,16 @@ def scan(
         theft_false_alerts=theft_false_alerts,
         fault_false_alerts=fault_false_alerts,
     )
-    frames = track(read(files, file_flags.options(settings)), "Scanning", None)
+    options = file_flags.options(settings)
     if report:
         from dashboards.report import scan_with_report, title_of
 
+        frames = track(read(files, options), "Scanning", None)
         found = scan_with_report(frames, settings, report, title_of(files))
     else:
-        found = scanning.scan(frames, settings)
+        found = scanning.scan_columns(
+            track(read_columns(files, options), "Scanning", None), settings
+        )
     if alerts:
         alerts.write_bytes(msgspec.json.Encoder().encode_lines(found.alerts))
     else:

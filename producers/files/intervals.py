@@ -6,24 +6,24 @@
 4. A second spool gives the order that was asked for.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, nullcontext
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from meterwatch.errors import InputError
-from meterwatch.messages import EVENTS
 from meterwatch.progress import progress
-from meterwatch.readings import frame_schema
+from meterwatch.readings import Readings, frame_schema
 from meterwatch.times import DAY_US, MINUTE_US
 from producers.files import registers
 from producers.files.account import Totals, tell, warn_of_losses
+from producers.files.batches import gathered, to_frame, to_readings
 from producers.files.cer import cer_table
 from producers.files.channels import by_meter_and_start, merge_channels
 from producers.files.clocks import add_days, check_clock_changes, unfold
@@ -42,6 +42,7 @@ from producers.files.text import NoReadingsError
 from producers.files.wide import lengthen
 
 Order = Literal["meter", "time", "fleet"]
+Batch = TypeVar("Batch")
 # With this many meters side by side, an engine's networks run at nearly their full speed.
 ABREAST = 64
 FEWEST_FRAME_ROWS, MOST_FRAME_ROWS = 750_000, 3_000_000
@@ -57,7 +58,13 @@ def read(
     """
     intake = Intake(options)
     order: Order = "time" if options.by_time else "fleet"
-    return _frames(_parse_all(paths, intake), intake, order, abreast=abreast)
+    return _batches(_parse_all(paths, intake), intake, order, to_frame, abreast=abreast)
+
+
+def read_columns(paths: Sequence[Path], options: ReadOptions) -> Iterator[Readings]:
+    """As `read`, but straight into the engine's columns."""
+    intake = Intake(options)
+    return _batches(_parse_all(paths, intake), intake, "fleet", to_readings)
 
 
 def read_kept(paths: Sequence[Path], options: ReadOptions) -> Iterator[pl.DataFrame]:
@@ -65,15 +72,16 @@ def read_kept(paths: Sequence[Path], options: ReadOptions) -> Iterator[pl.DataFr
 
     The frames have an `event` column only if there are events.
     """
-    intake = Intake(options)
-    return _frames(_parse_all(paths, intake), intake, "meter", only_kept=True)
+    intake, totals = Intake(options), Totals()
+    frames = _batches(_parse_all(paths, intake), intake, "meter", to_frame, totals, only_kept=True)
+    return (frame if totals.events else frame.drop("event") for frame in frames)
 
 
 def normalise(frame: pl.DataFrame, options: ReadOptions) -> pl.DataFrame:
     """A frame in memory, read by the rules for files."""
     intake = Intake(options)
     records = _parse_table(frame_table(frame), intake)
-    frames = _frames(records, intake, "time" if options.by_time else "meter", say=False)
+    frames = _batches(records, intake, "time" if options.by_time else "meter", to_frame, say=False)
     result = pl.concat([pl.DataFrame(schema=frame_schema()), *frames])
     warn_of_losses(intake)
     return result
@@ -130,16 +138,18 @@ def _power_error(name: str) -> InputError:
     )
 
 
-def _frames(
+def _batches(
     chunks: Iterable[Records],
     intake: Intake,
     order: Order,
+    pack: Callable[[Sequence[Records], pl.Series], Batch],
+    totals: Totals | None = None,
     *,
     abreast: int = ABREAST,
     only_kept: bool = False,
     say: bool = True,
-) -> Iterator[pl.DataFrame]:
-    totals = Totals()
+) -> Iterator[Batch]:
+    totals = totals or Totals()
     hidden = intake.options.quiet or not say
     parsed, settled = Spool(partial(_keys, "meter", 1)), Spool(partial(_keys, order, abreast))
     with closing(parsed), closing(settled):
@@ -161,8 +171,8 @@ def _frames(
 
         groups = (_in_order(group, rank) for group in parsed.groups())
         if order == "fleet" and (rows := abreast * parsed.rows // len(ids)) <= MOST_FRAME_ROWS:
-            frames = (_to_frame(records, ids) for records in finished(groups))
-            yield from ahead(_gathered(frames, max(rows, FEWEST_FRAME_ROWS)))
+            batches = gathered(finished(groups), max(rows, FEWEST_FRAME_ROWS))
+            yield from ahead(pack(batch, ids) for batch in batches)
             return
         with nullcontext(int) if hidden else progress("Ordering", parsed.rows) as advance:
             for records in finished(ahead(groups)):
@@ -170,8 +180,7 @@ def _frames(
                 settled.add(records)
         field = "start" if order == "time" else "meter"
         ordered = settled.groups(large=order == "fleet")
-        for frame in ahead(_to_frame(sort_by(group, group[field]), ids) for group in ordered):
-            yield frame.drop("event") if only_kept and not totals.events else frame
+        yield from ahead(pack([sort_by(group, group[field])], ids) for group in ordered)
 
 
 def _keys(order: Order, abreast: int, records: Records) -> Keys:
@@ -181,20 +190,6 @@ def _keys(order: Order, abreast: int, records: Records) -> Keys:
         return np.asarray(records["start"] // (5 * MINUTE_US))
     spell = np.clip(records["start"] // (4 * DAY_US), 0, 16_383)
     return np.asarray((records["meter"] // abreast).astype(np.int64) * 16_384 + spell)
-
-
-def _gathered(frames: Iterable[pl.DataFrame], enough_rows: int) -> Iterator[pl.DataFrame]:
-    """Join frames of a few meters each into frames of enough."""
-    held: list[pl.DataFrame] = []
-    rows = 0
-    for frame in frames:
-        held.append(frame)
-        rows += frame.height
-        if rows >= enough_rows:
-            yield pl.concat(held)
-            held, rows = [], 0
-    if rows:
-        yield pl.concat(held)
 
 
 def _in_order(records: Records, rank: NDArray[np.uint32]) -> Records:
@@ -244,23 +239,3 @@ def _check_rejections(intake: Intake, totals: Totals, only_kept: bool) -> None:
                 f"{intake.origins[index].at(problem.lines[0])}: this and most other readings "
                 f"would be {what}; check the file, and --unit, --minutes and --timezone"
             )
-
-
-def _to_frame(records: Records, ids: pl.Series) -> pl.DataFrame:
-    def column(name: str) -> pl.Series:
-        return pl.Series(np.ascontiguousarray(records[name]), nan_to_null=True)
-
-    schema = frame_schema()
-    minutes = records["minutes"]
-    minutes[(records["event"] > 0) & (minutes == 0)] = 30
-    return pl.DataFrame(
-        {
-            "meter_id": ids.gather(column("meter")),
-            "start": column("start").cast(schema["start"]),
-            "minutes": column("minutes"),
-            "kwh": column("kwh"),
-            "export_kwh": column("export"),
-            "estimated": column("estimated"),
-            "event": pl.Series([None, *EVENTS], dtype=schema["event"]).gather(column("event")),
-        }
-    )

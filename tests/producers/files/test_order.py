@@ -1,3 +1,4 @@
+from dataclasses import astuple
 from functools import partial
 
 import numpy as np
@@ -6,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from producers.files import intervals, read, read_kept, spool, text
+from meterwatch.readings import Readings
+from producers.files import ReadOptions, intervals, read, read_columns, read_kept, spool, text
 
 
 @pytest.fixture(params=[0, 10**6], ids=["long histories", "short histories"])
@@ -60,6 +62,24 @@ def test_each_meter_is_in_time_order_across_files_with_ties_in_file_order(
     by_meter = result.select(frame.columns).sort("meter_id", maintain_order=True)
     assert by_meter.equals(frame.sort("meter_id", "start", "kwh"))
     assert result["start"].is_sorted() == by_time
+
+
+@pytest.mark.usefixtures("tiny_runs")
+def test_the_engines_columns_are_those_of_the_frames(files, scattered):
+    odd = files.folder / "odd.csv"
+    odd.write_text(
+        "meter_id,start,kwh,export_kwh,estimated,event\n"
+        "M1,2024-03-01T00:00Z,,,,\nM1,2024-03-01T01:00Z,0.5,0.25,true,\n"
+        "N,2024-03-01T00:00Z,,,,forget\n"
+    )
+    arguments = [*scattered[1], odd], ReadOptions(minutes=60, quiet=True)
+    batches = list(read_columns(*arguments))
+    assert len(batches) > 2
+    assert sum(batch.event.sum() > 0 for batch in batches) == 1
+    assert sum(batch.estimated.sum() for batch in batches) == 1
+    for batch, frame in zip(batches, read(*arguments), strict=True):
+        for got, wanted in zip(astuple(batch), astuple(Readings.from_frame(frame)), strict=True):
+            np.testing.assert_array_equal(got, wanted, strict=True)
 
 
 @pytest.mark.usefixtures("tiny_runs")
