@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from statistics import median
 from uuid import uuid4
 
 import polars as pl
@@ -62,7 +63,10 @@ def _write_files(stack: Stack) -> None:
 def files(stack: Stack, sizes: Sizes) -> Iterator[Figure]:
     single, readings = one_worker(stack, sizes), COPIES * len(stack.homes.history)
     _write_files(stack)
-    rate = readings / timed(stack, "scan copies.parquet --alerts alerts.jsonl").cpu_seconds
+    scans = [
+        timed(stack, "scan copies.parquet --alerts alerts.jsonl") for _ in range(sizes.repeats)
+    ]
+    rate = readings / median(scan.cpu_seconds for scan in scans)
     name = f"Parquet of {readings:,} readings"
     yield at_least(f"`scan`, {name}", rate / single.rate, 1.5, "{:.2f}x", f"{rate:,.0f}; ")
     rate = readings / timed(stack, "feed copies.parquet").seconds

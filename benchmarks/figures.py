@@ -12,9 +12,10 @@ class Sizes:
     middle_fleet: int = 100_000
     large_fleet: int = 1_000_000
     idle_seconds: float = 15
+    repeats: int = 3  # of a measure that is close to its target; the median counts
 
 
-QUICK = Sizes(100, 4_000, 4, 200, 20_000, 50_000, 10)
+QUICK = Sizes(100, 4_000, 4, 200, 20_000, 50_000, 10, 1)
 
 
 @dataclass(frozen=True)
