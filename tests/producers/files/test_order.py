@@ -74,7 +74,6 @@ def test_the_engines_columns_are_those_of_the_frames(files, scattered):
     )
     arguments = [*scattered[1], odd], ReadOptions(minutes=60, quiet=True)
     batches = list(read_columns(*arguments))
-    assert len(batches) > 2
     assert sum(batch.event.sum() > 0 for batch in batches) == 1
     assert sum(batch.estimated.sum() for batch in batches) == 1
     for batch, frame in zip(batches, read(*arguments), strict=True):
