@@ -2,14 +2,15 @@
 
 Departures from the paper: the appliance embedding multiplies the decoder's features and not the
 mains, so one pass serves all five appliances; skip connections; one attention layer at the
-coarsest level; an on/off gate; and watts built from shares of the mains' heights.
+coarsest level; an on/off gate, served with the evidence of the whole run; and watts built from
+shares of the mains' heights.
 """
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from detectors.nilm.grid import DECODED
+from detectors.nilm.grid import DECODED, MINUTE
 from detectors.nilm.runs import KINDS
 from detectors.nilm.tensor import CHANNELS, HEIGHTS
 
@@ -18,6 +19,10 @@ FINE, MIDDLE, COARSE = 32, 48, 64
 OUTPUTS = 3 + HEIGHTS - 1
 # The typical running power, which sets the scale of the free term and of the errors.
 TYPICAL_KW = (0.15, 0.6, 1.2, 1.0, 0.12)
+# See `_run_shift`. Both are by appliance, and were chosen on homes that were left out of training.
+_RUN_WEIGHTS = torch.tensor([0, 2, 0, 2, 0.0])[:, None]
+_RUN_DOUBT = torch.tensor([0, 2, 0, 1, 0.0])[:, None]
+_RUN_STEPS = 928
 
 
 def convolution(inputs: int, outputs: int, size: int, stride: int, separable: bool) -> nn.Module:
@@ -133,9 +138,20 @@ class Served(nn.Module):
 
     def forward(self, tensors: Tensor) -> Tensor:
         """Returns the gates' logits and then the watts, along the second axis."""
-        # The margin keeps the decoder's padding away from the steps that are used.
-        logits, kw = self.generator(tensors, DECODED // 2 + 104)
-        return torch.cat([logits, kw.relu() * 1000], 1)[..., -DECODED // 2 :]
+        logits, kw = self.generator(tensors, _RUN_STEPS)
+        shift, end = _run_shift(logits), slice(-DECODED // 2, None)
+        return torch.cat([logits[..., end] + shift, kw[..., end].relu() * 1000], 1)
+
+
+def _run_shift(logits: Tensor) -> Tensor:
+    """What the surest 20 minutes of the last 90 add to each gate: windows x appliances x 1.
+
+    A programme is recognised or it is not. On a make that it has not met, the network doubts the
+    plain parts of a true run, and half believes a lookalike from end to end.
+    """
+    minutes = functional.avg_pool1d(logits.sigmoid(), MINUTE // 2)
+    surest = functional.avg_pool1d(minutes, 20, 1).amax(2, keepdim=True).clamp(0.05, 0.95)
+    return _RUN_WEIGHTS * ((surest / (1 - surest)).log() - _RUN_DOUBT)
 
 
 class Discriminator(nn.Module):

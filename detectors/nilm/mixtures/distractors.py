@@ -70,6 +70,11 @@ def hot_plate(rng: Generator) -> Trace:
     return _cycling(rng, spread(rng, 80, 700), slots(rng, 15, 150), slots(rng, 0.2, 6), 0.1, 0.6)
 
 
+def cooker_or_fan_heater(rng: Generator) -> Trace:
+    """As long and as large as a dishwasher's heater, with no pump around it."""
+    return _uses(rng, spread(rng, 500, 2300), 6, 45, 3)
+
+
 def water_heater_or_shower(rng: Generator) -> Trace:
     watts = rng.uniform(2700, 4700) if rng.random() < 0.6 else rng.uniform(7000, 10_500)
     return _uses(rng, watts, 3, 12 if watts > 5000 else 50, 3)
@@ -157,5 +162,5 @@ DISTRACTORS = (
     *(kettle, kettle, toaster, hair_dryer, coffee_maker_or_iron, oven, oven, hob, hot_plate),
     *(water_heater_or_shower, room_heater, cooling_or_blower, vacuum_or_tool),
     *(electronics, electronics, television, small_load, small_load, boiler, charger, any_machine),
-    *(many_small_loads, many_small_loads),
+    *(many_small_loads, many_small_loads, cooker_or_fan_heater, cooker_or_fan_heater),
 )

@@ -15,14 +15,16 @@ from detectors.nilm.mixtures.shapes import (
     Trace,
     flattened,
     joined,
+    remade,
     slots,
     spread,
     stretched,
     wander,
+    warming,
 )
 from detectors.nilm.mixtures.signatures import SIGNATURES
 from detectors.nilm.mixtures.traces import Traces, take_apart
-from detectors.nilm.runs import FRIDGE, KINDS, LIGHTING
+from detectors.nilm.runs import FRIDGE, KINDS, LIGHTING, MICROWAVE
 
 # The paper's is 0.5. Nearly every home has a fridge and lights on, and laundry lasts for hours.
 _PRESENCE = (0.88, 0.5, 0.5, 0.4, 0.85)
@@ -32,6 +34,13 @@ _DETAIL_MINUTES = (1, 8, 0.5, 4, 1)
 # The share that are flat between switches, so that a rhythm is known without its texture.
 # A flat microwave is a toaster.
 _FLAT = (0.25, 0.12, 0, 0.12, 0)
+_LARGEST_OTHER = 4400
+
+
+def _scaled(rng: Generator, trace: Trace, least: float, most: float) -> Trace:
+    """An oven or a heater must not grow into a dryer, which no circuit of theirs would carry."""
+    room = _LARGEST_OTHER / (np.nanmax(trace) - np.nanmin(trace) + 1)
+    return trace * spread(rng, least, np.clip(room, 1, most))
 
 
 class _Shelf:
@@ -52,6 +61,8 @@ class _Shelf:
             if self._rng.random() < 0.12:
                 width = slots(self._rng, self._detail_minutes / 4, self._detail_minutes)
                 trace = median_filter(trace, min(width, len(trace)) | 1, mode="nearest")
+            if self._rng.random() < 0.2:
+                trace = warming(self._rng, trace)
             if self._rng.random() < self._flat:
                 trace = flattened(trace)
             self._traces = [*self._traces[-255:], trace]
@@ -88,10 +99,10 @@ class Mixer:
         rng = self._rng
         mains: Trace
         if self._homes and rng.random() < 0.6:
-            home, span = self._somewhere(spread(rng, 0.8, 1.25))
-            mains = home.rest[span] * np.float64(spread(rng, 0.65, 1.45)) + rng.uniform(0, 80)
-            # An appliance without a sub-meter may be anywhere in the rest.
-            labels[np.isnan(home.labels.take(span, 1))] = np.nan
+            mains = self._rest(labels) + rng.uniform(0, 80)
+            if rng.random() < 0.25:
+                more = self._rest(labels)
+                mains += more - np.nanmin(more)
             others = rng.poisson(1.3)
         else:
             mains, others = self._standing.take().copy(), rng.poisson(rng.uniform(0.5, 8))
@@ -99,7 +110,7 @@ class Mixer:
         for _ in range(others):
             mains += self._placed(self._others.take(), busy) * rng.uniform(0.95, 1.05)
         for appliance, shelf in enumerate(self._appliances):
-            if rng.random() < _PRESENCE[appliance] and not np.isnan(labels[appliance, WINDOW // 2]):
+            if rng.random() < _PRESENCE[appliance] and not np.isnan(labels[appliance]).all():
                 lasting = appliance in (FRIDGE, LIGHTING)
                 trace = self._cropped(shelf.take()) if lasting else self._placed(shelf.take(), busy)
                 if appliance == FRIDGE and rng.random() < 0.08:
@@ -108,6 +119,14 @@ class Mixer:
                 labels[appliance] += trace
                 mains += self._apparent(trace, appliance)
         return mains
+
+    def _rest(self, labels: Watts) -> Trace:
+        """What is left of a home's mains, most often at a time that could mislead."""
+        rng = self._rng
+        home, span = self._somewhere(spread(rng, 0.6, 1.7), busy=rng.random() < 0.6)
+        # An appliance without a sub-meter may be anywhere in the rest.
+        labels[np.isnan(home.labels.take(span, 1))] = np.nan
+        return _scaled(rng, home.rest[span].astype(float), 0.55, 1.7)
 
     def _apparent(self, trace: Trace, appliance: int) -> Trace:
         """Many meters report VA, in which a motor looks larger than it is."""
@@ -151,6 +170,8 @@ class Mixer:
                 for _ in range(rng.integers(3) if len(run) < 5 * MINUTE else 0):
                     pause = np.zeros(slots(rng, 0.3, 60))
                     run = joined([run, pause, self._metered_run(owned, 1)])
+                if appliance != MICROWAVE and rng.random() < 0.7:
+                    run = remade(rng, run)
                 usual = np.percentile(run[run > 0], 90)
                 # A heater or magnetron is bounded by its circuit, so a large one mostly shrinks.
                 return run * spread(rng, 0.72, 1.1 if usual > 1500 else 1.45)
@@ -160,7 +181,8 @@ class Mixer:
         """Some are metered, or a real meter's texture would give the five appliances away."""
         rng = self._rng
         if (owned := [home.others for home in self._homes if home.others]) and rng.random() < 0.3:
-            return self._metered_run(owned, spread(rng, 0.6, 1.6)) * spread(rng, 0.65, 1.5)
+            run = self._metered_run(owned, spread(rng, 0.6, 1.6))
+            return _scaled(rng, remade(rng, run) if rng.random() < 0.5 else run, 0.65, 1.5)
         return DISTRACTORS[rng.integers(len(DISTRACTORS))](rng)
 
     def _metered_run(self, owned: Sequence[Sequence[Watts]], stretch: float) -> Trace:
@@ -168,12 +190,13 @@ class Mixer:
         runs = owned[int(self._rng.integers(len(owned)))]
         return stretched(runs[int(self._rng.integers(len(runs)))].astype(float), stretch)
 
-    def _somewhere(self, stretch: float) -> tuple[Traces, NDArray[np.int64]]:
-        """A home, and the slots of a window whose middle is labelled."""
+    def _somewhere(self, stretch: float, busy: bool = False) -> tuple[Traces, NDArray[np.int64]]:
+        """A home, and the slots of a window that has a label in its later half."""
         home = self._homes[self._rng.integers(len(self._homes))]
-        middle = home.labelled[self._rng.integers(len(home.labelled))]
-        offsets = ((np.arange(WINDOW) - WINDOW // 2) / stretch).astype(int)
-        return home, (middle + offsets) % len(home.mains)
+        among = home.busy if busy else home.labelled
+        anchor = self._rng.integers(WINDOW // 2, WINDOW - 15 * MINUTE)
+        offsets = ((np.arange(WINDOW) - anchor) / stretch).astype(int)
+        return home, (among[self._rng.integers(len(among))] + offsets) % len(home.mains)
 
     def _cropped(self, trace: Trace) -> Trace:
         start = self._rng.integers(len(trace) - WINDOW + 1)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
+from scipy.signal import lfilter
 
 from detectors.nilm.grid import MINUTE
 
@@ -42,13 +43,25 @@ def pulses(length: int, on: int, off: int) -> Trace:
 
 
 def thermostat(rng: Generator, length: int, first: int, on: int, off: int) -> Trace:
-    """1 while an element heats and 0 while it rests: one long spell, then shorter ones."""
+    """1 while an element heats and 0 while it rests: one long spell, then shorter ones.
+
+    As the load warms or dries, the spells of heat shrink and the rests may grow.
+    """
     count = 2 * (length // (on + off) + 2)
     spells = np.tile([on, off], count) * rng.lognormal(0, rng.uniform(0.02, 0.25), 2 * count)
-    drift = np.linspace(1, rng.uniform(0.3, 1), count)
-    spells[::2] *= drift
+    done = np.linspace(0, 2, count).clip(max=1) ** spread(rng, 1, 3)
+    spells[::2] *= spread(rng, 0.3, 1) ** done
+    spells[1::2] *= max(spread(rng, 0.5, 4), 1) ** done
     spells[0] = first
     return np.resize(np.repeat(np.tile([1.0, 0.0], count), np.ceil(spells).astype(int)), length)
+
+
+def warming(rng: Generator, trace: Trace) -> Trace:
+    """A large element draws more while it is cold. A smaller one would pass for a microwave."""
+    steps = np.diff(trace, prepend=0)
+    excess = np.where(steps > 2200, steps, 0) * spread(rng, 0.02, 0.15)
+    kept = np.exp(-1 / spread(rng, 1, 15))
+    return np.asarray(trace + lfilter([1], [1, -kept], excess) * (trace > 2200))
 
 
 def wander(rng: Generator, length: int, hold: int) -> Trace:
@@ -64,9 +77,23 @@ def stretched(trace: Trace, factor: float) -> Trace:
 
 def flattened(trace: Trace) -> Trace:
     """Only the switches are left: the watts between two of them become their mean."""
+    phase = _phases(trace)
+    return np.asarray(np.bincount(phase, trace) / np.bincount(phase)).take(phase)
+
+
+def remade(rng: Generator, run: Trace) -> Trace:
+    """As another make might run it: the motor, the heater and each phase change by themselves."""
+    phase, motor_watts = _phases(run), np.minimum(run, 350)
+    paces = rng.lognormal(0, rng.uniform(0, 0.5), phase[-1] + 1).take(phase)
+    ends = np.cumsum(paces * np.where(run > 600, spread(rng, 0.6, 1.6), spread(rng, 0.6, 1.6)))
+    run = run + motor_watts * (spread(rng, 0.6, 1.6) - 1)
+    return run.take(ends.searchsorted(np.arange(ends[-1])))
+
+
+def _phases(trace: Trace) -> NDArray[np.int64]:
+    """For each slot, how many switches came before it."""
     switches = np.abs(np.diff(trace)) > 8 + 0.15 * np.minimum(trace[1:], trace[:-1])
-    level = np.append(0, np.cumsum(switches))
-    return np.asarray(np.bincount(level, trace) / np.bincount(level)).take(level)
+    return np.append(0, np.cumsum(switches))
 
 
 def joined(parts: Iterable[Trace]) -> Trace:

@@ -12,6 +12,7 @@ from detectors.nilm.mixtures.shapes import (
     joined,
     motor,
     pulses,
+    remade,
     settling,
     slots,
     spread,
@@ -52,7 +53,7 @@ def dishwasher(rng: Generator) -> Trace:
     """Washes and rinses between drains and fills. Two or three of them heat the water."""
     american = rng.random() < 0.55
     pump = spread(rng, 90, 480) if american else spread(rng, 30, 160)
-    heater = rng.uniform(480, 1250) if american else rng.triangular(1650, 2050, 2550)
+    heater = rng.uniform(450, 1350) if american else rng.triangular(1650, 2050, 2550)
     valve, noise, inrush = rng.uniform(3, 40), spread(rng, 0.005, 0.06), spread(rng, 0.1, 3)
     # Some spray the two baskets in turn.
     swing, arms = rng.uniform(0, 0.35) * (rng.random() < 0.35), slots(rng, 0.4, 3)
@@ -82,7 +83,7 @@ def dishwasher(rng: Generator) -> Trace:
         spells = thermostat(rng, length, slots(rng, 4, 14), slots(rng, 0.7, 4), slots(rng, 0.7, 4))
         element = heater * rng.choice([1, 1, 0.6]) * (spells if rng.random() < 0.5 else 1)
         parts += [np.full(slots(rng, 0.2, 5), valve), steady(rng, length, 1) * element + valve / 2]
-    return joined(parts)
+    return remade(rng, joined(parts)) if rng.random() < 0.3 else joined(parts)
 
 
 def microwave(rng: Generator) -> Trace:
@@ -113,12 +114,18 @@ def washer_dryer(rng: Generator) -> Trace:
 
 
 def _dryer(rng: Generator, american: bool) -> Trace:
-    length, watts = slots(rng, 18, 100), rng.uniform(*((190, 400) if american else (120, 280)))
-    heater = rng.uniform(4000, 6000) if american else rng.uniform(1500, 2700)
-    heating = thermostat(rng, length, slots(rng, 2, 40), slots(rng, 0.5, 6), slots(rng, 0.5, 4.5))
-    heating[-slots(rng, 1, 10) :] = 0
-    trace = motor(rng, length, watts, 3, spread(rng, 0.008, 0.05)) * settling(length, 0.08, 300)
-    trace += heating * steady(rng, length, heater)
+    length, watts = slots(rng, 15, 110), spread(rng, *((170, 520) if american else (110, 300)))
+    heater = rng.uniform(3700, 6200) if american else rng.uniform(1500, 2900)
+    heating = thermostat(rng, length, slots(rng, 1.5, 45), slots(rng, 0.4, 8), slots(rng, 0.4, 5))
+    heating[-min(slots(rng, 1, 25), length // 2) :] = 0
+    if american and rng.random() < 0.15:
+        # Gas gives the heat, and only the igniter shows, as each spell begins.
+        lit = np.diff(heating, prepend=0).clip(0)
+        heating = np.convolve(lit, np.ones(slots(rng, 0.2, 0.8)))[:length]
+        heater = rng.uniform(300, 650)
+    trace = motor(rng, length, watts, 3, spread(rng, 0.004, 0.07))
+    trace *= settling(length, rng.uniform(0, 0.25), spread(rng, 100, 800))
+    trace += heating * steady(rng, length, heater, spread(rng, 0.001, 0.008))
     # A European drum may stop for a moment to reverse.
     reverses = not american and rng.random() < 0.4
     return trace * pulses(length, slots(rng, 1.5, 6), slots(rng, 0.05, 0.2)) if reverses else trace

@@ -25,6 +25,7 @@ class Traces:
     runs: dict[int, list[Watts]]
     others: list[Watts]  # the runs of the large loads in `rest`
     labelled: NDArray[np.int64]  # the slots that have a label
+    busy: NDArray[np.int64]  # those of them at which something in `rest` switches
 
 
 def take_apart(home: Home) -> Traces:
@@ -54,7 +55,10 @@ def take_apart(home: Home) -> Traces:
         for appliance, (watts, length) in _RUN.items()
     }
     others = _other_runs(np.where(np.isnan(labels[list(_RUN)]).any(0), np.float32("nan"), rest))
-    return Traces(mains, labels, rest, runs, others, np.flatnonzero(~np.isnan(mains)))
+    labelled = np.flatnonzero(~np.isnan(mains))
+    minutes = labelled[::MINUTE]
+    busy = minutes[np.abs(rest[minutes] - rest[minutes - MINUTE]) > 200]
+    return Traces(mains, labels, rest, runs, others, labelled, busy if len(busy) else labelled)
 
 
 def _other_runs(rest: Watts) -> list[Watts]:

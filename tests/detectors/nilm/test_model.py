@@ -2,6 +2,7 @@ import shutil
 
 import numpy as np
 import pytest
+import torch
 from scipy.ndimage import grey_opening
 
 from detectors.nilm import folders
@@ -9,6 +10,7 @@ from detectors.nilm.grid import DECODED, WINDOW
 from detectors.nilm.mixtures.mixer import Mixer
 from detectors.nilm.model import Disaggregator
 from detectors.nilm.network import Generator
+from detectors.nilm.runs import DISHWASHER, FRIDGE, MICROWAVE, WASHER_DRYER
 from detectors.nilm.scores import score
 from detectors.nilm.tensor import window_tensors
 from detectors.runtime import model_folder
@@ -36,6 +38,20 @@ def test_the_shipped_model_beats_zero_on_unseen_mixtures():
     truth, watts = np.hstack(labels[..., -600:-300]), np.hstack(watts)
     found, zero = score(truth, watts), score(truth, 0 * watts)
     assert all(found[name].mae_watts < 0.8 * zero[name].mae_watts for name in list(found)[:4])
+
+
+@pytest.mark.parametrize(("best", "plain", "on"), [(0.97, 0.3, True), (0.55, 0.55, False)])
+def test_a_programme_is_served_whole_or_not_at_all(best, plain, on):
+    class Scripted(torch.nn.Module):
+        def forward(self, tensors, steps):
+            chances = torch.full((1, 5, steps), plain)
+            chances[..., -800:-550] = best
+            return chances.logit(), torch.full_like(chances, 0.25)
+
+    mains = np.full((1, WINDOW), 5000, np.float32)
+    watts = folders.in_torch(Scripted()).windows(mains, 300)[0]
+    assert set(watts[[DISHWASHER, WASHER_DRYER]].ravel()) == {250 * on}
+    assert set(watts[[FRIDGE, MICROWAVE]].ravel()) == {250 * (plain > 0.5)}
 
 
 def test_estimates_are_cut_to_the_mains_with_lighting_last():

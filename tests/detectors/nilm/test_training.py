@@ -7,6 +7,7 @@ from detectors.nilm import train as training
 from detectors.nilm.gan import Game, Networks, examples
 from detectors.nilm.homes import Home, gridded_homes
 from detectors.nilm.mixtures.mixer import Mixer
+from detectors.nilm.mixtures.shapes import remade
 from detectors.nilm.mixtures.traces import take_apart
 from detectors.nilm.train import Recipe, train
 from detectors.training.muon import Muon
@@ -57,6 +58,22 @@ def test_other_loads_are_cut_from_the_rest_only_where_no_appliance_can_hide():
     assert kettle.tolist() == [0] * 20 + [2000] * 60 + [0] * 20
     labels[2] = np.nan
     assert take_apart(Home("A", mains, labels)).others == []
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_remade_run_keeps_its_phases_in_order_and_its_heater(seed):
+    run = np.repeat([400.0, 1400, 0, 400], 200)
+    other = remade(np.random.default_rng(seed), run)
+    pump, heating, pause, again = other[np.flatnonzero(np.diff(other, prepend=0))]
+    assert (heating - pump, pause, again) == (pytest.approx(1000), 0, pump)
+    assert pump != 400
+    assert len(other) != len(run)
+
+
+def test_windows_of_the_rest_favour_the_minutes_in_which_it_switches():
+    mains, labels = np.full(12_000, 200, np.float32), np.zeros((5, 12_000), np.float32)
+    mains[5000:5060] += 2000
+    assert take_apart(Home("A", mains, labels)).busy.tolist() == [5000, 5060]
 
 
 @pytest.mark.parametrize("shape", [(8, 24, 1, 1), (24, 2, 1, 4)])
