@@ -49,8 +49,8 @@ class Member:
         """Tune to the home's own labels. Without any, the shared model is the best there is."""
         if np.isnan(self._own.labels).all() or np.isnan(self._validation.labels).all():
             return networks
-        # Mostly mixtures, or a home with a few days of labels would learn them by heart.
-        recipe = Recipe(steps, seed, rate=RATE, as_metered=0.3, checks=6, quiet=True)
+        # The shared model knows the mixtures, so nearly every window is the home's own.
+        recipe = Recipe(steps, seed, rate=RATE, as_metered=0.9, checks=6, quiet=True)
         return train([self._own], [self._validation], recipe, networks)
 
 
