@@ -9,7 +9,7 @@ from uuid import uuid4
 import polars as pl
 
 from benchmarks.backlog import Stack
-from benchmarks.figures import Figure, Sizes, at_least, at_most
+from benchmarks.figures import Figure, Sizes, at_least, at_most, each
 from benchmarks.throughput import one_worker
 from benchmarks.timing import Timing, time_command
 from tests.services.server import wait_for
@@ -61,14 +61,13 @@ def _write_files(stack: Stack) -> None:
 
 
 def files(stack: Stack, sizes: Sizes) -> Iterator[Figure]:
-    single, readings = one_worker(stack, sizes), COPIES * len(stack.homes.history)
+    readings, ratios = COPIES * len(stack.homes.history), []
     _write_files(stack)
-    scans = [
-        timed(stack, "scan copies.parquet --alerts alerts.jsonl") for _ in range(sizes.repeats)
-    ]
-    rate = readings / median(scan.cpu_seconds for scan in scans)
+    for _ in range(sizes.repeats):
+        scanned = timed(stack, "scan copies.parquet --alerts alerts.jsonl")
+        ratios.append(readings / scanned.cpu_seconds / one_worker(stack, sizes).rate)
     name = f"Parquet of {readings:,} readings"
-    yield at_least(f"`scan`, {name}", rate / single.rate, 1.5, "{:.2f}x", f"{rate:,.0f}; ")
+    yield at_least(f"`scan`, {name}", median(ratios), 1.5, "{:.2f}x", each(ratios, "{:.2f}x"))
     rate = readings / timed(stack, "feed copies.parquet").seconds
     yield at_least(f"`feed`, {name}: readings a second", rate, 1_500_000, "{:,.0f}")
     yield at_most("`--help`", timed(stack, "--help", runs=3).seconds, 0.3, "{:.2f} s")

@@ -1,5 +1,6 @@
 """The sizes of a run, and the rows of the table that it prints."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 
@@ -36,3 +37,8 @@ def at_least(measure: str, value: float, target: float, form: str, detail: str =
 
 def at_most(measure: str, value: float, target: float, form: str, detail: str = "") -> Figure:
     return Figure(measure, detail + form.format(value), f"≤ {form.format(target)}", value <= target)
+
+
+def each(values: Iterable[float], form: str) -> str:
+    """The detail of a median."""
+    return f"{', '.join(map(form.format, values))}; median "

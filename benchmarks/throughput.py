@@ -1,17 +1,14 @@
 """Readings per CPU-second: against other runtimes, with lists, and over two workers."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 from statistics import median
 
 from benchmarks.backlog import Backlog, Run, Stack
-from benchmarks.figures import Figure, Sizes, at_least, at_most
+from benchmarks.figures import Figure, Sizes, at_least, at_most, each
 from benchmarks.homes import SLOTS, Homes
 from benchmarks.peers import run_contender
 from meterwatch.messages import Alert
-
-_singles: dict[Sizes, list[Run]] = defaultdict(list)
 
 
 @cache
@@ -30,12 +27,9 @@ def _work_through(backlog: Backlog, days: int, length: int = 1, workers: int = 1
 
 
 def one_worker(stack: Stack, sizes: Sizes) -> Run:
-    """The median run, which other figures are ratios of: one worker, one reading a message."""
-    runs = _singles[sizes]
-    while len(runs) < sizes.repeats:
-        with Backlog(stack, sizes.meters) as backlog:
-            runs += _work_through(backlog, sizes.days)
-    return Run(runs[0].readings, median(run.cpu_seconds for run in runs))
+    """One worker, one reading a message. A machine's speed drifts, so each ratio runs its own."""
+    with Backlog(stack, sizes.meters) as backlog:
+        return _work_through(backlog, sizes.days)[0]
 
 
 def peers(stack: Stack, sizes: Sizes) -> Iterator[Figure]:
@@ -46,7 +40,6 @@ def peers(stack: Stack, sizes: Sizes) -> Iterator[Figure]:
     expected = _expected(stack.homes, sizes.meters, sizes.days)
     with Backlog(stack, sizes.meters) as backlog:
         (ours,) = _work_through(backlog, sizes.days)
-        _singles[sizes].append(ours)
         yield Figure("`worker`, readings per CPU-second", f"{ours.rate:,.0f}")
         yield against("Bytewax", run_contender("bytewax_flow", backlog, expected), 2)
         yield against("Quix Streams", run_contender("quix_sink", backlog, expected), 4)
@@ -73,12 +66,18 @@ def lists(stack: Stack, sizes: Sizes) -> Iterator[Figure]:
 
 
 def two_workers(stack: Stack, sizes: Sizes) -> Iterator[Figure]:
-    single = one_worker(stack, sizes)
-    pairs = []
+    shares, extras = [], []
     for _ in range(sizes.repeats):
+        single = one_worker(stack, sizes)
         with Backlog(stack, sizes.meters) as backlog:
-            pairs.append(_work_through(backlog, sizes.days, workers=2))
-    share = max(run.readings for pair in pairs for run in pair) / single.readings
-    extra = median(sum(run.cpu_seconds for run in pair) for pair in pairs) / single.cpu_seconds - 1
-    yield at_most("Two workers: the larger share of readings", share, 0.55, "{:.1%}")
-    yield at_most("Two workers: CPU in all, against one", extra, 0.1, "{:+.0%}")
+            runs = _work_through(backlog, sizes.days, workers=2)
+        shares.append(max(run.readings for run in runs) / single.readings)
+        extras.append(sum(run.cpu_seconds for run in runs) / single.cpu_seconds - 1)
+    yield at_most("Two workers: the larger share of readings", max(shares), 0.55, "{:.1%}")
+    yield at_most(
+        "Two workers: CPU in all, against one",
+        median(extras),
+        0.1,
+        "{:+.0%}",
+        each(extras, "{:+.0%}"),
+    )

@@ -19,7 +19,7 @@ FINE, MIDDLE, COARSE = 32, 48, 64
 OUTPUTS = 3 + HEIGHTS - 1
 # The typical running power, which sets the scale of the free term and of the errors.
 TYPICAL_KW = (0.15, 0.6, 1.2, 1.0, 0.12)
-# See `_run_shift`. Both are by appliance, and were chosen on homes that were left out of training.
+# See `_run_shift`. Both are by appliance; the model card says how they were chosen.
 _RUN_WEIGHTS = torch.tensor([0, 2, 0, 2, 0.0])[:, None]
 _RUN_DOUBT = torch.tensor([0, 2, 0, 1, 0.0])[:, None]
 _RUN_STEPS = 928
