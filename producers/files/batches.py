@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from meterwatch.messages import EVENTS
 from meterwatch.readings import Readings, frame_schema
+from producers.files.records import changes
 from producers.files.spool import Records
 
 _FIELDS = ("meter", "start", "minutes", "kwh", "export", "estimated", "event")
@@ -40,7 +41,7 @@ def to_frame(groups: Sequence[Records], ids: pl.Series) -> pl.DataFrame:
 
 def to_readings(groups: Sequence[Records], ids: pl.Series) -> Readings:
     meter, *columns = _columns(groups)
-    heads = np.flatnonzero(np.append(True, meter[1:] != meter[:-1]))
+    heads = np.flatnonzero(changes(meter))
     index = np.arange(len(heads), dtype=np.int32).repeat(np.diff(heads, append=len(meter)))
     return Readings(ids.gather(meter[heads]).to_list(), index, *columns)
 

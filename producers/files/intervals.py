@@ -64,7 +64,8 @@ def read(
 def read_columns(paths: Sequence[Path], options: ReadOptions) -> Iterator[Readings]:
     """As `read`, but straight into the engine's columns."""
     intake = Intake(options)
-    return _batches(_parse_all(paths, intake), intake, "fleet", to_readings)
+    order: Order = "time" if options.by_time else "fleet"
+    return _batches(_parse_all(paths, intake), intake, order, to_readings)
 
 
 def read_kept(paths: Sequence[Path], options: ReadOptions) -> Iterator[pl.DataFrame]:

@@ -65,14 +65,15 @@ def test_each_meter_is_in_time_order_across_files_with_ties_in_file_order(
 
 
 @pytest.mark.usefixtures("tiny_runs")
-def test_the_engines_columns_are_those_of_the_frames(files, scattered):
+@pytest.mark.parametrize("by_time", [False, True])
+def test_the_engines_columns_are_those_of_the_frames(files, scattered, by_time):
     odd = files.folder / "odd.csv"
     odd.write_text(
         "meter_id,start,kwh,export_kwh,estimated,event\n"
         "M1,2024-03-01T00:00Z,,,,\nM1,2024-03-01T01:00Z,0.5,0.25,true,\n"
         "N,2024-03-01T00:00Z,,,,forget\n"
     )
-    arguments = [*scattered[1], odd], ReadOptions(minutes=60, quiet=True)
+    arguments = [*scattered[1], odd], ReadOptions(minutes=60, quiet=True, by_time=by_time)
     batches = list(read_columns(*arguments))
     assert sum(batch.event.sum() > 0 for batch in batches) == 1
     assert sum(batch.estimated.sum() for batch in batches) == 1
