@@ -72,3 +72,12 @@ def test_mended_thefts_do_not_discredit_the_detectors(figures):
     unmended, mended = (learn(figures, prior, inspected, found, e) for e in (False, found))
     assert unmended.probability[250] == pytest.approx(0.01, abs=0.002)
     assert mended.probability[250] == pytest.approx(0.08, abs=0.002)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_clean_visits_lower_every_meter_of_a_kind_that_stands_apart(seed):
+    # Ranks close the gaps between kinds, so it takes six figures each to keep their edges apart.
+    noise = np.random.default_rng(seed).standard_normal((300, 18))
+    figures, inspected = np.float32(noise + 8 * np.eye(3)[KIND].repeat(6, 1)), np.r_[0:5, 100:110]
+    after = learn(figures, np.full(300, 0.02), inspected, inspected < 100).probability
+    assert after[110:200].max() < 0.02 < after[5:100].min()
