@@ -2,8 +2,8 @@
 
 Departures from the paper: the appliance embedding multiplies the decoder's features and not the
 mains, so one pass serves all five appliances; skip connections; one attention layer at the
-coarsest level; an on/off gate, served with the evidence of the whole run; and watts built from
-shares of the mains' heights.
+coarsest level; an on/off gate, served for laundry with the evidence of the whole run; and watts
+built from shares of the mains' heights.
 """
 
 import torch
@@ -19,9 +19,9 @@ FINE, MIDDLE, COARSE = 32, 48, 64
 OUTPUTS = 3 + HEIGHTS - 1
 # The typical running power, which sets the scale of the free term and of the errors.
 TYPICAL_KW = (0.15, 0.6, 1.2, 1.0, 0.12)
-# See `_run_shift`. Both are by appliance; the model card says how they were chosen.
-_RUN_WEIGHTS = torch.tensor([0, 2, 0, 2, 0.0])[:, None]
-_RUN_DOUBT = torch.tensor([0, 2, 0, 1, 0.0])[:, None]
+# See `_run_shift`. The weights are by appliance; the model card says how they were chosen.
+_RUN_WEIGHTS = torch.tensor([0, 0, 0, 2, 0.0])[:, None]
+_RUN_DOUBT = 1.0
 _RUN_STEPS = 928
 
 
@@ -146,7 +146,7 @@ class Served(nn.Module):
 def _run_shift(logits: Tensor) -> Tensor:
     """What the surest 20 minutes of the last 90 add to each gate: windows x appliances x 1.
 
-    A programme is recognised or it is not. On a make that it has not met, the network doubts the
+    Laundry is recognised or it is not. On a make that it has not met, the network doubts the
     plain parts of a true run, and half believes a lookalike from end to end.
     """
     minutes = functional.avg_pool1d(logits.sigmoid(), MINUTE // 2)

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from detectors.nilm.grid import WINDOW
+from detectors.nilm.mixtures.laundry import front_loader, top_loader
 from detectors.nilm.mixtures.shapes import (
     Trace,
     joined,
@@ -73,6 +74,25 @@ def hot_plate(rng: Generator) -> Trace:
 def cooker_or_fan_heater(rng: Generator) -> Trace:
     """As long and as large as a dishwasher's heater, with no pump around it."""
     return _uses(rng, spread(rng, 500, 2300), 6, 45, 3)
+
+
+def heater_among_lamps(rng: Generator) -> Trace:
+    """The room's lamps and fans have switches of their own, where a dishwasher's pump has none."""
+    watts, noise, parts = spread(rng, 600, 2400), spread(rng, 0.001, 0.01), []
+    excess, settle = rng.uniform(0, 0.25) * (rng.random() < 0.5), spread(rng, 3, 40)
+    for _ in range(rng.integers(1, 4)):
+        length = slots(rng, 5, 40)
+        parts += [steady(rng, length, watts, noise) * settling(length, excess, settle)]
+        parts += [np.zeros(slots(rng, 3, 60))]
+    trace = joined(parts)
+    for lit in rng.integers(len(trace), size=rng.integers(3)):
+        trace[max(lit - slots(rng, 1, 40), 0) : lit + slots(rng, 2, 40)] += spread(rng, 40, 300)
+    return trace
+
+
+def unheated_wash(rng: Generator) -> Trace:
+    """REDD's houses 3 and 4 show one beside a labelled dryer, and leave it out of the label."""
+    return top_loader(rng) if rng.random() < 0.7 else front_loader(rng, heats=False)
 
 
 def water_heater_or_shower(rng: Generator) -> Trace:
@@ -163,4 +183,5 @@ DISTRACTORS = (
     *(water_heater_or_shower, room_heater, cooling_or_blower, vacuum_or_tool),
     *(electronics, electronics, television, small_load, small_load, boiler, charger, any_machine),
     *(many_small_loads, many_small_loads, cooker_or_fan_heater, cooker_or_fan_heater),
+    *(heater_among_lamps, heater_among_lamps, heater_among_lamps, unheated_wash, unheated_wash),
 )

@@ -26,14 +26,15 @@ from detectors.nilm.mixtures.signatures import SIGNATURES
 from detectors.nilm.mixtures.traces import Traces, take_apart
 from detectors.nilm.runs import FRIDGE, KINDS, LIGHTING, MICROWAVE
 
-# The paper's is 0.5. Nearly every home has a fridge and lights on, and laundry lasts for hours.
-_PRESENCE = (0.88, 0.5, 0.5, 0.4, 0.85)
+# The paper's is 0.5. Nearly every home has a fridge and lights on. A programme must not be so
+# common that any heater is likely to be part of one.
+_PRESENCE = (0.88, 0.35, 0.5, 0.35, 0.85)
 # The share of each appliance's traces that are metered, where any were.
 _METERED = (0.35, 0.35, 0.4, 0.35, 0.7)
-_DETAIL_MINUTES = (1, 8, 0.5, 4, 1)
+_DETAIL_MINUTES = (1, 3, 0.5, 2, 1)
 # The share that are flat between switches, so that a rhythm is known without its texture.
 # A flat microwave is a toaster.
-_FLAT = (0.25, 0.12, 0, 0.12, 0)
+_FLAT = (0.25, 0.06, 0, 0.06, 0)
 _LARGEST_OTHER = 4400
 
 

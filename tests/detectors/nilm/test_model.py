@@ -5,6 +5,8 @@ import pytest
 import torch
 from scipy.ndimage import grey_opening
 
+from benchmarks.appliances import pooled_scores
+from benchmarks.british import british_home
 from detectors.nilm import folders
 from detectors.nilm.grid import DECODED, WINDOW
 from detectors.nilm.mixtures.mixer import Mixer
@@ -40,8 +42,14 @@ def test_the_shipped_model_beats_zero_on_unseen_mixtures():
     assert all(found[name].mae_watts < 0.8 * zero[name].mae_watts for name in list(found)[:4])
 
 
+def test_the_shipped_model_beats_zero_on_drawn_british_homes_read_every_8_seconds():
+    homes = [british_home(seed) for seed in range(8)]
+    found, zero = pooled_scores(Disaggregator.load(SHIPPED), homes)
+    assert all(found[name].mae_watts < zero[name].mae_watts for name in list(found)[:4])
+
+
 @pytest.mark.parametrize(("best", "plain", "on"), [(0.97, 0.3, True), (0.55, 0.55, False)])
-def test_a_programme_is_served_whole_or_not_at_all(best, plain, on):
+def test_laundry_is_served_whole_or_not_at_all(best, plain, on):
     class Scripted(torch.nn.Module):
         def forward(self, tensors, steps):
             chances = torch.full((1, 5, steps), plain)
@@ -50,8 +58,20 @@ def test_a_programme_is_served_whole_or_not_at_all(best, plain, on):
 
     mains = np.full((1, WINDOW), 5000, np.float32)
     watts = folders.in_torch(Scripted()).windows(mains, 300)[0]
-    assert set(watts[[DISHWASHER, WASHER_DRYER]].ravel()) == {250 * on}
-    assert set(watts[[FRIDGE, MICROWAVE]].ravel()) == {250 * (plain > 0.5)}
+    assert set(watts[WASHER_DRYER]) == {250 * on}
+    assert set(watts[[FRIDGE, DISHWASHER, MICROWAVE]].ravel()) == {250 * (plain > 0.5)}
+
+
+@pytest.mark.parametrize("between", [1000, 1500, np.nan], ids=["flat", "switch", "gap"])
+def test_a_programme_pauses_only_where_the_mains_may_have_switched(between):
+    outputs = np.full((1, 10, DECODED // 2), 200, np.float32)
+    outputs[0, :5], outputs[0, :5, 350:360] = 2, -2
+    mains = np.full((1, WINDOW), 1000, np.float32)
+    mains[0, [-502, -501, -480, -479]] = between
+    watts = Disaggregator(lambda tensors: outputs, "").windows(mains, 300)[0]
+    assert set(watts[[DISHWASHER, WASHER_DRYER], 100:120].ravel()) == {200 * (between == 1000)}
+    assert set(watts[[FRIDGE, MICROWAVE], 100:120].ravel()) == {0}
+    assert set(watts[:4, :98].ravel()) == set(watts[:4, 122:].ravel()) == {200}
 
 
 def test_estimates_are_cut_to_the_mains_with_lighting_last():

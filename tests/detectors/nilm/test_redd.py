@@ -1,7 +1,7 @@
-import numpy as np
 import polars as pl
 import pytest
 
+from benchmarks.appliances import with_failed_fridge
 from meterwatch.settings import Settings
 from streams.power.disaggregation import Disaggregation
 
@@ -26,9 +26,6 @@ def test_an_untouched_house_raises_no_alert(shared, number):
 def test_a_planted_fridge_failure_is_found_within_12_hours(shared, number, running):
     frame = house(shared, number)[: 4 * 28_800]
     onset = frame["start"][2 * 28_800]
-    stuck = running * np.median(frame["fridge"].filter(frame["fridge"] > 50))
-    failed = (pl.col("watts") - pl.col("fridge")).clip(0) + stuck
-    planted = pl.when(pl.col("start") >= onset).then(failed).otherwise("watts")
-    first = alerts(frame.with_columns(watts=planted))[0]
+    first = alerts(with_failed_fridge(frame, 2 * 28_800, running))[0]
     assert 0 < (first.detected_at - onset).total_seconds() <= 12 * 3600
     assert ("without a rest" in first.summary) == running
