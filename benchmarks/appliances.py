@@ -13,7 +13,7 @@ import polars as pl
 import meterwatch
 from benchmarks.british import british_home
 from detectors.nilm.evaluate import Scores, held_out_scores, mean_of
-from detectors.nilm.grid import HOUR
+from detectors.nilm.grid import HOUR, SLOT_SECONDS
 from detectors.nilm.homes import Home, gridded_homes
 from detectors.nilm.model import Disaggregator, hop_slots
 from detectors.nilm.scores import score
@@ -31,6 +31,17 @@ def pooled_scores(model: Disaggregator, homes: Sequence[Home]) -> tuple[Scores, 
     labels = np.hstack([home.labels for home in homes])
     watts = np.hstack([model.series(home.mains, hop_slots(DEFAULT_LAG)) for home in homes])
     return score(labels, watts), score(labels, np.zeros_like(labels))
+
+
+def readings_of(home: Home) -> pl.DataFrame:
+    seconds = pl.duration(seconds=pl.int_range(pl.len()) * SLOT_SECONDS)
+    return (
+        pl.DataFrame({"watts": home.mains}, nan_to_null=True)
+        .with_columns(
+            meter_id=pl.lit(home.name), start=pl.datetime(2024, 1, 1, time_zone="UTC") + seconds
+        )
+        .drop_nulls()
+    )
 
 
 def with_failed_fridge(house: pl.DataFrame, onset: int, running: bool) -> pl.DataFrame:
@@ -66,8 +77,9 @@ def main(data: Path, models: Path | None = None) -> None:
         print(f"Houses 2 to 6, test time, a lag of {lag} minutes: {error:.1f} W / {f1:.3f}")
 
     simulated = Simulation(40, 7, seed=0).power_frame(range(40), range(7))
+    british = [british_home(seed, days=7) for seed in range(100)]
     for title, homes in {
-        "Drawn British homes": [british_home(seed) for seed in range(32)],
+        "Drawn British homes": british,
         "Simulated homes": gridded_homes([simulated], np.inf),
     }.items():
         found, zero = pooled_scores(model, homes)
@@ -75,9 +87,13 @@ def main(data: Path, models: Path | None = None) -> None:
         for name, own in found.items():
             print(f"  {name}: {own.mae_watts:.1f} / {own.f1:.2f} ({zero[name].mae_watts:.1f})")
 
-    for title, frames in {"untouched houses": houses, "simulated homes": [simulated]}.items():
-        count = sum(len(meterwatch.disaggregate(frame, models=models)[1]) for frame in frames)
-        print(f"Alerts on the {title}: {count}")
+    for title, frames in {
+        "untouched houses": houses,
+        "drawn British homes": map(readings_of, british),
+        "simulated homes": [simulated],
+    }.items():
+        alerts = [a for frame in frames for a in meterwatch.disaggregate(frame, models=models)[1]]
+        print(f"Episodes in the {title}: {len({alert.episode for alert in alerts})}")
     failures = [f for h in houses if "fridge" in h.columns for f in fridge_failures(h, models)]
     hours, named = np.transpose(failures)
     print(

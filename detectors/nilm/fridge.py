@@ -1,7 +1,8 @@
 """Watches a home's fridge for the end of its cycling.
 
 Time without a cycle counts against the fridge, and each cycle like its usual ones takes some of
-that time back. So a few cycles that the network misses, or invents, decide nothing.
+that time back. So a few cycles that the network misses, or invents, decide nothing. The mains
+says how far to believe it: a busy home hides cycles, and a compressor that stops leaves a step.
 """
 
 from typing import Any
@@ -48,15 +49,27 @@ LEAST_OVERDUE, MOST_OVERDUE = 6 * HOUR, 10 * HOUR
 WEEK = 7 * 24 * HOUR
 # Below this the supply is off, which says nothing about the fridge.
 _LIVE_WATTS = 3.0
+# The mains before a hop that `follow` looks back on.
+LEAD_IN = 15 * MINUTE
+# What a slot counts for while other loads could hide a cycle.
+_BUSY_PACE = 0.75
+_REST = 2 * MINUTE
 
 
 @kernel
 def follow(watch: Any, first_slot: int, mains: Watts, fridge: Watts, may_open: bool) -> int:
-    """Take in one hop, all of it known, and return the episode's step."""
-    for at in range(len(mains)):
-        if mains[at] >= _LIVE_WATTS:
-            _follow_slot(watch, first_slot + at, mains[at], fridge[at])
-    now, level = first_slot + len(mains), np.median(mains)
+    """Take in one hop, and return the episode's step.
+
+    `mains` starts LEAD_IN slots before `fridge`, and all of it is known.
+    """
+    pace = _pace(watch, mains[-max(len(fridge), LEAD_IN) :])
+    for at in range(len(fridge)):
+        if mains[LEAD_IN + at] >= _LIVE_WATTS:
+            _follow_slot(watch, first_slot + at, fridge[at], pace)
+        if watch.run_slots and watch.rest_slots >= _REST:
+            _end_cycle(watch, first_slot + at, mains[: LEAD_IN + at + 1])
+            watch.run_slots, watch.run_watts = 0, 0.0
+    now, level = first_slot + len(fridge), np.median(mains[LEAD_IN:])
     # The first hours may still hold the fridge's last rest.
     watch.lowest = level if watch.watched <= 2 * HOUR else min(watch.lowest, level)
     if watch.opened:
@@ -95,12 +108,20 @@ def _start_again(watch: Any) -> None:
 
 
 @kernel
-def _follow_slot(watch: Any, slot: int, mains: float, fridge: float) -> None:
+def _pace(watch: Any, mains: Watts) -> float:
+    """A mains that stays within half the fridge's watts, but for spikes, has hidden no switch."""
+    ordered, tenth = np.sort(mains), len(mains) // 10
+    calm = ordered[-1 - tenth] - ordered[tenth] < 0.5 * watch.watts
+    return 1.0 if calm or watch.cycles < LEARNING_CYCLES else _BUSY_PACE
+
+
+@kernel
+def _follow_slot(watch: Any, slot: int, fridge: float, pace: float) -> None:
     if watch.watched == 0:
         watch.since, watch.metered = slot, 0.0
     watch.watched += 1
     watch.metered += fridge
-    watch.overdue += 1
+    watch.overdue += pace
     watch.cycle_slots += 1
     if fridge > 0:
         if watch.run_slots and watch.rest_slots:
@@ -109,9 +130,6 @@ def _follow_slot(watch: Any, slot: int, mains: float, fridge: float) -> None:
         watch.run_slots, watch.rest_slots = watch.run_slots + 1, 0
     else:
         watch.rest_slots += 1
-    if watch.run_slots and watch.rest_slots >= 2 * MINUTE:
-        _end_cycle(watch, slot, mains)
-        watch.run_slots, watch.run_watts = 0, 0.0
 
 
 @kernel
@@ -123,13 +141,19 @@ def _doubt_run(watch: Any) -> None:
 
 
 @kernel
-def _end_cycle(watch: Any, slot: int, mains: float) -> None:
-    watts = watch.run_watts / watch.run_slots
+def _end_cycle(watch: Any, slot: int, mains: Watts) -> None:
+    """`mains` ends at `slot`, which is the last of the run's first two minutes of rest."""
+    watts, periods = watch.run_watts / watch.run_slots, 1.0
     if watch.run_slots < 3 * MINUTE:
         return
     if watch.cycles >= LEARNING_CYCLES:
         if not (0.65 < watts / watch.watts < 2.5 and 0.45 < watch.run_slots / watch.on_slots < 4):
             return
+        before, after = mains[-_REST - MINUTE : -_REST], mains[-_REST : -_REST + MINUTE]
+        fall = (np.median(before) - np.median(after)) / watch.watts
+        if abs(fall) < 0.3:
+            return
+        periods = 2.0 if 0.6 < fall < 1.6 else 0.5
         # A cycle that took in part of another load counts, but must not become the usual.
         watts = min(watts, 1.15 * watch.watts)
     if watch.cycle_slots > 1.8 * watch.period or not watch.series:
@@ -142,10 +166,10 @@ def _end_cycle(watch: Any, slot: int, mains: float) -> None:
         watch.on_slots += weight * (min(watch.run_slots, 2 * HOUR) - watch.on_slots)
         watch.period += weight * (min(watch.cycle_slots, 3 * HOUR) - watch.period)
         # It falls at once and rises slowly, to follow the quiet hours.
-        rise = mains - watch.floor
+        rise = mains[-1] - watch.floor
         watch.floor += rise if rise < 0 or watch.cycles == 1 else 0.005 * min(rise, 100.0)
         # Only a regular series clears all doubt.
-        credit = watch.overdue if watch.series >= 5 else watch.period
+        credit = watch.overdue if watch.series >= 5 else periods * watch.period
         watch.overdue = max(watch.overdue - credit, 0.0)
         if watch.overdue == 0:
             watch.watched = 0.0

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.nilm.fridge import NOTHING, follow, settle
+from detectors.nilm.fridge import LEAD_IN, NOTHING, follow, settle
 from detectors.nilm.grid import HOUR, SLOT_SECONDS, WINDOW, Watts
 from detectors.nilm.runs import FRIDGE, PAUSE_SLOTS
 from meterwatch.compiled import kernel
@@ -49,7 +49,8 @@ def summarise(
         # Beside a gap the network misses cycles, and a gap is never a fault.
         if not np.isnan(mains[window, WINDOW - 2 * hop - HOUR // 2 :].sum()):
             may_open = (first + hop) * SLOT_SECONDS >= opens_from_s
-            steps[window] = follow(home.watch, first, own, watts[window, FRIDGE], may_open)
+            seen = mains[window, WINDOW - 2 * hop - LEAD_IN : WINDOW - hop]
+            steps[window] = follow(home.watch, first, seen, watts[window, FRIDGE], may_open)
             if steps[window] != NOTHING:
                 watches[window] = home.watch
                 settle(home.watch, steps[window])

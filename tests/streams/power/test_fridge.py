@@ -1,14 +1,18 @@
 from datetime import date
+from itertools import count
 
+import numpy as np
 import pytest
 
 import meterwatch
+from detectors.nilm.model import Disaggregator
 from meterwatch.power_messages import PowerReading
 from producers.simulator import Simulation
 from tests.streams.power.driving import Driver, at, cycling, hourly
 
 HOUR = 1200
 DEAD = [80.0] * HOUR
+ON = np.array(cycling(1)[::2]) > 80
 
 
 def alerts(watts, **settings):
@@ -42,7 +46,30 @@ def test_smaller_cycles_do_not_stand_in_for_the_fridge():
 def test_flickering_guesses_do_not_stand_in_for_the_fridge():
     guesses = [80.0] * 600 + ([200.0] * 36 + [80.0] * 4) * 10 + [80.0] * 200
     (alert,) = alerts(cycling(24) + guesses * 8)
-    assert alert.detected_at == at(hours=30, minutes=15, seconds=3)
+    assert alert.detected_at == at(hours=30, minutes=45, seconds=3)
+
+
+def test_cycles_that_leave_no_step_in_the_mains_do_not_stand_in_for_the_fridge():
+    def on_the_clock(tensors):
+        outputs = np.full((len(tensors), 10, 600), 120, np.float32)
+        outputs[:, :5] = -9
+        for window in outputs:
+            window[0] = np.where(np.roll(ON, -150 * next(hops) - 150), 9, -9)
+        return outputs
+
+    # A flat mains, unless the fridge truly cycles.
+    for fridge, statuses in ((cycling(12), []), ([200.0] * HOUR * 12, ["opened"])):
+        hops = count(1)
+        driver = Driver(Disaggregator(on_the_clock, "clock")).send(hourly(cycling(24) + fridge))
+        assert [alert.status for alert in driver.alerts] == statuses
+
+
+def test_a_busy_home_gives_its_fridge_longer():
+    busy = ([1000.0] * 50 + [2000.0] * 50) * 12
+    assert alerts(cycling(24) + busy * 6 + cycling(24)) == []
+    assert len(alerts(cycling(24) + DEAD * 6 + cycling(4))) == 1
+    (alert,) = alerts(cycling(24) + busy * 12)
+    assert alert.detected_at == at(hours=32, minutes=15, seconds=3)
 
 
 @pytest.mark.parametrize(
