@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from producers.simulator.dice import Dice, Floats, Integers
 from producers.simulator.habits import Day, cold, plan_days, winter
+from producers.simulator.texture import DRUM_WATTS, PUMP_WATTS
 
 MINUTE = 1 / 60
 
@@ -133,13 +134,15 @@ def _appliances(homes: Dice, days: Integers, day: Day) -> Iterator[Runs]:
     on = today.chance("dishwasher", busy * homes.uniform("dishwasher", -0.4, 0.5))
     start: Floats = dinner + today.uniform("dishwasher time", 1, 3)
     starts, minutes = np.array([0, 12, 55]), np.array([80, 16, 20])
-    yield Runs("dishwasher", start + starts * MINUTE, minutes * MINUTE, on * [200, 900, 900])
+    yield Runs("dishwasher", start + starts * MINUTE, minutes * MINUTE, on * [PUMP_WATTS, 900, 900])
 
     on = today.chance("washer", busy * homes.uniform("washer", 0.1, 0.4))
     dries = on & homes.chance("dryer", 0.35)
     start = while_in(today, "washer")
     starts, minutes = np.array([0, 5, 50]), np.array([50, 10, 8])
-    yield Runs("washer_dryer", start + starts * MINUTE, minutes * MINUTE, on * [180, 1900, 500])
+    yield Runs(
+        "washer_dryer", start + starts * MINUTE, minutes * MINUTE, on * [DRUM_WATTS, 1900, 500]
+    )
     starts, minutes = np.array([65, 82, 90, 98, 106]), np.array([14, 5, 4, 4, 3])
     yield Runs("washer_dryer", start + starts * MINUTE, minutes * MINUTE, dries * 2700)
 

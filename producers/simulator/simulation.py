@@ -14,6 +14,7 @@ from meterwatch.times import DAY_US, SECOND_US, day_number
 from producers.simulator.dice import Dice, Floats, Integers
 from producers.simulator.events import PATTERNS, Placed, Planted, as_metered, place_events
 from producers.simulator.loads import appliance_watts, total_watts
+from producers.simulator.texture import textured
 
 FRAME_ROWS = 500_000
 POWER_SECONDS = 3
@@ -89,9 +90,12 @@ class Simulation:
         """True demand every 3 seconds, with each named appliance's part of it as a label."""
         homes, dates = Dice(self._homes(meters).state[..., None]), self._dates(days)
         steps = 86_400 // POWER_SECONDS
-        mains = total_watts(self._world, homes, dates, steps)
-        mains += homes.at(dates * steps + np.arange(steps)).normal("hum", 0, 1.5)
-        loads = {"watts": mains.clip(0)} | appliance_watts(homes, dates, steps)
+        moments = homes.at(dates * steps + np.arange(steps))
+        flat = appliance_watts(homes, dates, steps)
+        appliances = textured(flat, moments)
+        mains = total_watts(self._world, homes, dates, steps) + moments.normal("hum", 0, 1.5)
+        mains += sum(appliances[name] - flat[name] for name in flat)
+        loads = {"watts": mains.clip(0)} | appliances
         return self._keys(meters, days, steps).with_columns(
             seconds=pl.lit(POWER_SECONDS, pl.Int16),
             **{name: watts.round(1).astype(np.float32).ravel() for name, watts in loads.items()},

@@ -9,6 +9,7 @@ from benchmarks.appliances import pooled_scores
 from benchmarks.british import british_home
 from detectors.nilm import folders
 from detectors.nilm.grid import DECODED, WINDOW
+from detectors.nilm.homes import gridded_homes
 from detectors.nilm.mixtures.mixer import Mixer
 from detectors.nilm.model import Disaggregator
 from detectors.nilm.network import Generator
@@ -17,6 +18,7 @@ from detectors.nilm.scores import score
 from detectors.nilm.tensor import window_tensors
 from detectors.runtime import model_folder
 from meterwatch.errors import InputError
+from producers.simulator import Simulation
 
 SHIPPED = model_folder("nilm", None)
 
@@ -46,6 +48,12 @@ def test_the_shipped_model_beats_zero_on_drawn_british_homes_read_every_8_second
     homes = [british_home(seed) for seed in range(8)]
     found, zero = pooled_scores(Disaggregator.load(SHIPPED), homes)
     assert all(found[name].mae_watts < zero[name].mae_watts for name in list(found)[:4])
+
+
+def test_the_shipped_model_finds_the_simulated_appliances():
+    homes = gridded_homes([Simulation(12, 4).power_frame(range(12), range(4))], np.inf)
+    found, _ = pooled_scores(Disaggregator.load(SHIPPED), homes)
+    assert all(found[name].f1 > 0.7 for name in list(found)[:4])
 
 
 @pytest.mark.parametrize(("best", "plain", "on"), [(0.97, 0.3, True), (0.55, 0.55, False)])
