@@ -33,7 +33,8 @@ function peerList({ peers, peerCount }) {
   const items = peers.map(({ name, unit, values: [own, usual] }) =>
     item(html("span", "grow", name), html("span", "", `${amount(own)} ${unit}`),
       html("span", "note", `peers ${amount(usual)}`)));
-  return listed("Against its peers", `median of ${whole(peerCount)} meters`, items);
+  const note = `median of ${whole(peerCount)} meters; each over its whole past or, if higher, its last two weeks`;
+  return listed("Against its peers", note, items);
 }
 
 function similarList({ similar }) {
@@ -85,7 +86,7 @@ function showEvidence(lead, meter, report) {
           rampKey("0", `${amount(Math.max(...meter.kwh))} kWh`)), calendarChart),
     html("div", "panels",
       figure(caption("Trend", "7-day mean, kWh"), trendChart),
-      figure(caption("Weekly season", "kWh from the trend"), seasonChart),
+      figure(caption("Weekly season", "kWh from trend"), seasonChart),
       figure(caption("Gramian angular field"), gramianChart)),
   ] : [];
   panel.replaceChildren();

@@ -32,7 +32,7 @@ class LeadTable {
     const rankWidth = Math.max(16 + 8 * whole(leads.length).length, 40);
     const idWidth = 8 * Math.max(...leads.slice(0, 100).map((lead) => lead.id.length), 12);
     document.body.style.setProperty("--rank-width", `${rankWidth}px`);
-    document.body.style.setProperty("--table-width", `${rankWidth + idWidth + 350}px`);
+    document.body.style.setProperty("--table-width", `calc(${rankWidth + idWidth}px + 47ch)`);
     byId("search").oninput = () => this.narrow();
     this.buttons = Object.keys(FILTERS).filter((name) => leads.some(FILTERS[name])).map((name) =>
       this.button(name, () => Object.assign(this, { filter: name }).narrow()));

@@ -109,6 +109,17 @@ def test_the_table_sorts_searches_and_filters(visit, folder):
     assert len(ids(page)) == 4
 
 
+def test_no_heading_or_status_is_cut_short_in_a_wide_font(visit, folder):
+    page = visit(folder / "report.html")
+    page.evaluate("() => document.body.style.fontFamily = 'Verdana, DejaVu Sans'")
+    for title in ("Probability", "kWh at stake", "Status"):
+        page.get_by_role("button", name=title).click()
+        cut = page.locator("th, td.status").evaluate_all(
+            "cells => cells.filter(c => c.scrollWidth > c.clientWidth).map(c => c.textContent)"
+        )
+        assert cut == []
+
+
 def test_a_thiefs_evidence_has_every_view(visit, folder):
     page = visit(folder / "report.html")
     choose(page, THIEF)
