@@ -6,7 +6,6 @@ from typing import Any
 
 import grpc  # type: ignore[import-untyped]
 import msgspec
-import torch
 from flwr.client import NumPyClient, start_client
 
 from detectors.nilm import folders
@@ -27,7 +26,6 @@ class HomeClient(NumPyClient):
     def fit(self, parameters: Arrays, config: dict[str, Any]) -> tuple[Arrays, int, dict[str, Any]]:
         self._receive(parameters, config["round"] - 1)
         seed = self.seed + 1000 * config["seed"] + config["round"]
-        torch.manual_seed(seed)
         self.member.learn(self.networks, config["epochs"], config["batch_size"], seed)
         return to_arrays(self.networks), self.member.samples, {}
 

@@ -1,10 +1,11 @@
 """One home's side of the training. Its readings, labels and scores never leave it."""
 
 import numpy as np
+import torch
 
 from detectors.nilm.federation.labelling import self_labelled, withheld
 from detectors.nilm.folders import in_torch
-from detectors.nilm.gan import TRAINED_STEPS, Game, Networks, examples
+from detectors.nilm.gan import TRAINED_STEPS, Game, Networks, Weights, examples
 from detectors.nilm.grid import DECODED
 from detectors.nilm.homes import Home
 from detectors.nilm.mixtures.mixer import Mixer
@@ -26,6 +27,7 @@ class Member:
         self.labelled: Home | None = None
         self.samples = -(-int(np.isfinite(self._own.mains).sum()) // (2 * TRAINED_STEPS))
         self._least_error, self._rounds = np.inf, 0
+        self._best_shared: Weights = {}
 
     def steps(self, epochs: int, batch_size: int) -> int:
         """An epoch is as many windows as cover the home's training time once."""
@@ -33,11 +35,10 @@ class Member:
 
     def receive(self, networks: Networks) -> dict[Appliance, Score]:
         """Score the round's model on the validation time, and label anew if it is the best yet."""
-        watts = in_torch(networks.generator).series(self._validation.mains, DECODED // 2)
-        scores = score(self._validation.labels, watts)
-        error = sum(found.mae_watts for found in scores.values())
+        scores, error = self._validate(networks)
         if error < self._least_error if scores else self._rounds % RELABEL_ROUNDS == 0:
             self.labelled, self._least_error = self_labelled(self._own, networks), error
+            self._best_shared = networks.weights()
         self._rounds += 1
         return scores
 
@@ -51,10 +52,21 @@ class Member:
             return networks
         # The shared model knows the mixtures, so nearly every window is the home's own.
         recipe = Recipe(steps, seed, rate=RATE, as_metered=0.9, checks=6, quiet=True)
-        return train([self._own], [self._validation], recipe, networks)
+        networks = train([self._own], [self._validation], recipe, networks)
+        # The other homes can pull the shared model further away than tuning brings it back.
+        if self._validate(networks)[1] > self._least_error:
+            networks.set_weights(self._best_shared)
+        return networks
+
+    def _validate(self, networks: Networks) -> tuple[dict[Appliance, Score], float]:
+        """The scores on the validation time, and the sum of their errors."""
+        watts = in_torch(networks.generator).series(self._validation.mains, DECODED // 2)
+        scores = score(self._validation.labels, watts)
+        return scores, sum(found.mae_watts for found in scores.values())
 
 
 def practise(networks: Networks, homes: list[Home], steps: int, batch_size: int, seed: int) -> None:
+    torch.manual_seed(seed)
     game, mixer = Game(networks, tuning=True), Mixer(homes, seed, AS_METERED)
     for step in range(steps):
         # A new optimiser's first steps are too large, and its last leave noise in the weights.

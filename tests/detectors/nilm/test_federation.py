@@ -104,6 +104,17 @@ def test_a_client_sends_only_weights_and_a_count(home):
     assert client.evaluate(sent, config) == (0, 6, {})
 
 
+def test_a_seed_decides_what_a_home_learns(home):
+    def learnt(seed):
+        member, networks = Member(home), folders.load(SHIPPED)
+        member.receive(networks)
+        member.learn(networks, 3, 6, seed)
+        return np.concatenate([array.ravel() for array in to_arrays(networks)])
+
+    first = learnt(1)
+    assert (np.array_equal(first, learnt(1)), np.array_equal(first, learnt(2))) == (True, False)
+
+
 def test_telemetry_is_off_whatever_the_environment_says():
     code = "import os; os.environ['FLWR_TELEMETRY_ENABLED'] = '1'; import detectors.nilm.federation"
     code += "; from flwr.supercore.telemetry import FLWR_TELEMETRY_ENABLED as on; print(on)"
@@ -129,6 +140,18 @@ def test_a_home_without_labels_keeps_the_shared_model(home):
     networks = folders.load(SHIPPED)
     before = to_arrays(networks)
     assert all(map(np.array_equal, to_arrays(member.personalise(networks, 5, 0)), before))
+
+
+@pytest.mark.parametrize("spoilt_round", [0, 1])
+def test_a_personal_model_is_no_worse_than_the_best_shared_one(home, spoilt_round):
+    member, networks = Member(home), folders.load(SHIPPED)
+    good, errors = networks.weights(), []
+    for number in range(2):
+        networks.set_weights(good)
+        networks.generator.readout.data *= -1 if number == spoilt_round else 1
+        errors.append(sum(found.mae_watts for found in member.receive(networks).values()))
+    personal = Member(home).receive(member.personalise(networks, 2, 0))
+    assert sum(found.mae_watts for found in personal.values()) <= min(errors) < max(errors)
 
 
 def test_a_meter_id_cannot_leave_the_output_folder(tmp_path):
