@@ -34,7 +34,7 @@ class Member:
         return -(-epochs * self.samples // batch_size)
 
     def receive(self, networks: Networks) -> dict[Appliance, Score]:
-        """Score the round's model on the validation time, and label anew if it is the best yet."""
+        """Score the round's model on the validation time. The best yet is kept, and labels anew."""
         scores, error = self._validate(networks)
         if error < self._least_error if scores else self._rounds % RELABEL_ROUNDS == 0:
             self.labelled, self._least_error = self_labelled(self._own, networks), error
@@ -47,12 +47,11 @@ class Member:
         practise(networks, [self.labelled], self.steps(epochs, batch_size), batch_size, seed)
 
     def personalise(self, networks: Networks, steps: int, seed: int) -> Networks:
-        """Tune to the home's own labels. Without any, the shared model is the best there is."""
-        if np.isnan(self._own.labels).all() or np.isnan(self._validation.labels).all():
-            return networks
-        # The shared model knows the mixtures, so nearly every window is the home's own.
-        recipe = Recipe(steps, seed, rate=RATE, as_metered=0.9, checks=6, quiet=True)
-        networks = train([self._own], [self._validation], recipe, networks)
+        """Tune to the home's own labels, if any, unless some round's shared model errs less."""
+        if not any(np.isnan(part.labels).all() for part in (self._own, self._validation)):
+            # The shared model knows the mixtures, so nearly every window is the home's own.
+            recipe = Recipe(steps, seed, rate=RATE, as_metered=0.9, checks=6, quiet=True)
+            networks = train([self._own], [self._validation], recipe, networks)
         # The other homes can pull the shared model further away than tuning brings it back.
         if self._validate(networks)[1] > self._least_error:
             networks.set_weights(self._best_shared)

@@ -142,9 +142,9 @@ def test_a_home_without_labels_keeps_the_shared_model(home):
     assert all(map(np.array_equal, to_arrays(member.personalise(networks, 5, 0)), before))
 
 
-@pytest.mark.parametrize("spoilt_round", [0, 1])
-def test_a_personal_model_is_no_worse_than_the_best_shared_one(home, spoilt_round):
-    member, networks = Member(home), folders.load(SHIPPED)
+@pytest.mark.parametrize(("spoilt_round", "withhold"), [(0, 0), (1, 0), (1, 1)])
+def test_a_personal_model_is_no_worse_than_the_best_shared_one(home, spoilt_round, withhold):
+    member, networks = Member(home, withhold), folders.load(SHIPPED)
     good, errors = networks.weights(), []
     for number in range(2):
         networks.set_weights(good)
